@@ -1,0 +1,1 @@
+"""Turns a checkpoint into a text-to-text SavedModel."""

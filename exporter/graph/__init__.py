@@ -1,0 +1,1 @@
+"""The serving signatures: requests in, checked rows, batches, answers out."""

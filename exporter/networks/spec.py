@@ -1,0 +1,111 @@
+"""A network as plain data: settings and float32 NumPy weights. Importers fill these in."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+Activation = Literal["relu", "gelu", "gelu_tanh", "swish"]
+
+
+@dataclass(frozen=True)
+class Dense:
+    kernel: Array  # [inputs, outputs]
+    bias: Array | None = None  # [outputs]
+
+
+@dataclass(frozen=True)
+class Norm:
+    scale: Array  # [width]
+    bias: Array | None = None  # [width]
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Heads are contiguous slices of the projections; their depth need not be width / heads."""
+
+    norm: Norm
+    query: Dense
+    key: Dense
+    value: Dense
+    output: Dense
+    # Both [2 * reach + 1, depth], indexed by clip(key position - query position) + reach.
+    relative_keys: Array | None = None
+    relative_values: Array | None = None
+
+
+@dataclass(frozen=True)
+class FeedForward:
+    """outer(activation(inner(x))), or with `multiplier`, outer(activation(inner(x)) * multiplier(x))."""
+
+    norm: Norm
+    inner: Dense
+    outer: Dense
+    multiplier: Dense | None = None
+
+
+@dataclass(frozen=True)
+class Layer:
+    self_attention: Attention
+    feed_forward: FeedForward
+    cross_attention: Attention | None = None
+
+
+@dataclass(frozen=True)
+class Sinusoids:
+    """A position signal: the sines of position * frequency, then the cosines."""
+
+    frequencies: Array  # [width / 2]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """An encoder or a decoder. Its input is embedding * embedding_scale + offset + positions."""
+
+    embedding: Array  # [vocab, width]; pass the same array wherever it is tied, and it is stored once
+    layers: tuple[Layer, ...]
+    embedding_scale: float = 1.0
+    zero_id: int | None = None  # an id that embeds to zeros, whatever its row holds
+    offset: Array | None = None  # [width]
+    positions: Sinusoids | None = None
+    # Added to self-attention logits: [2 * reach + 1, heads], indexed like Attention.relative_keys.
+    position_bias: Array | None = None
+    final_norm: Norm | None = None
+
+
+@dataclass(frozen=True)
+class TransformerSpec:
+    encoder: Stack
+    decoder: Stack
+    output_embedding: Array  # [vocab, width]
+    heads: int
+    query_scale: float
+    norm_kind: Literal["layer", "rms"]
+    norm_place: Literal["before", "after"]  # x + f(norm(x)), or norm(x + f(x))
+    norm_epsilon: float
+    activation: Activation
+    output_scale: float = 1.0  # multiplies the decoder's output
+    output_bias: Array | None = None  # [vocab]
+
+
+@dataclass(frozen=True)
+class RecurrentLayer:
+    """Gates in Keras's order: update, reset, candidate for a GRU; input, forget, cell, output for an LSTM.
+
+    A GRU applies its reset gate after the recurrent product, bias included.
+    """
+
+    kind: Literal["gru", "lstm"]
+    input: Dense  # [inputs, gates * units]
+    recurrent: Dense  # [units, gates * units]
+
+
+@dataclass(frozen=True)
+class RecurrentSpec:
+    """A language model whose state starts at zero."""
+
+    embedding: Array  # [vocab, width]
+    layers: tuple[RecurrentLayer, ...]
+    output: Dense  # [units, vocab]

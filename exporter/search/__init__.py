@@ -1,0 +1,1 @@
+"""The one search loop and the strategies that it is handed."""

@@ -1,0 +1,28 @@
+"""What an importer returns: everything about a model as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from t2x.exporter.networks.spec import RecurrentSpec, TransformerSpec
+from t2x.exporter.search.rules import SearchRules
+from t2x.exporter.tokenizers.base import TokenizerSpec
+from t2x.signatures.options import Value
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec:
+    network: TransformerSpec | RecurrentSpec
+    source_tokenizer: TokenizerSpec
+    target_tokenizer: TokenizerSpec  # the same object as source_tokenizer when there is one vocabulary
+    rules: SearchRules
+    task: Literal["translation", "generation"] = "translation"
+    toolkit: str = "custom"
+    source: str = "custom"  # a model's name or its folder's name, never a full path
+    source_lang: str | None = None
+    target_lang: str | None = None
+    source_prefix: str = ""  # text put before each source
+    source_start_ids: tuple[int, ...] = ()
+    source_end_ids: tuple[int, ...] = ()
+    defaults: Mapping[str, Value] = field(default_factory=dict)  # the checkpoint's own request options
+    max_positions: int | None = None  # the model's own limit on source and output tokens

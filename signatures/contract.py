@@ -1,0 +1,36 @@
+"""The signatures of an export. Every input and output leads with the batch axis."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+
+class Signature(NamedTuple):
+    name: str
+    inputs: Mapping[str, Literal["string", "int32"]]  # each [batch]
+    outputs: tuple[str, ...]
+
+
+# Translation models
+TRANSLATE_TEXT = Signature("serving_default", {"sentence": "string"}, ("translation",))
+TRANSLATE = Signature(
+    "translate",
+    {"sentence": "string", "options": "string"},
+    ("translations", "scores", "count", "truncated", "error"),
+)
+SCORE = Signature(
+    "score", {"sentence": "string", "target": "string", "options": "string"}, ("log_prob", "length", "error")
+)
+# Takes the place of TRANSLATE_TEXT for clients of t2t-exporter's models.
+T2T_EXAMPLES = Signature(
+    "serving_default", {"input": "string"}, ("outputs", "scores", "batch_prediction_key")
+)
+
+# Language models
+CONTINUE_TEXT = Signature("serving_default", {"start_string": "string"}, ("text",))
+GENERATE = Signature("generate", {"start_string": "string", "num_generate": "int32"}, ("text",))
+SAMPLE = Signature(
+    "sample", {"start_string": "string", "num_generate": "int32", "options": "string"}, ("text", "error")
+)
+
+# Both. A server runs nothing without an input, so this one takes any strings and ignores them.
+DESCRIBE = Signature("describe", {"request": "string"}, ("description",))

@@ -1,0 +1,42 @@
+"""What an export says about itself, in `assets.extra/` and through its `describe` signature."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Self
+
+from t2x.signatures.limits import Limits
+from t2x.signatures.options import Value
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "assets.extra/t2x.json"
+OLDEST_SERVER = "2.13"
+
+Task = Literal["translation", "generation", "wrapped"]
+
+
+@dataclass(frozen=True)
+class Description:
+    task: Task
+    toolkit: str
+    source: str  # a model's name or its folder's name, never a full path
+    source_lang: str | None = None
+    target_lang: str | None = None
+    defaults: Mapping[str, Value | None] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+    quantization: str | None = None
+    oldest_server: str = OLDEST_SERVER
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        facts = _known_fields(cls, json.loads(text))
+        return cls(**facts | {"limits": Limits(**_known_fields(Limits, facts["limits"]))})
+
+
+def _known_fields(kind: type, facts: Mapping[str, Any]) -> dict[str, Any]:
+    # A server may hold an export that is newer than this client.
+    return {entry.name: facts[entry.name] for entry in fields(kind) if entry.name in facts}

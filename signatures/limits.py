@@ -1,0 +1,20 @@
+"""What an export accepts at most. Each field is an export flag of the same name."""
+
+from dataclasses import dataclass, field
+
+
+def _limit(default: int, help: str) -> int:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_row_bytes: int = _limit(2**20, "bytes of text in one row")
+    max_options_bytes: int = _limit(2**16, "bytes in one row's options")
+    max_rows: int = _limit(10_000, "rows in one request")
+    max_request_bytes: int = _limit(2**24, "bytes of text in one request")
+    max_source_tokens: int = _limit(1024, "source tokens in one unsplit segment")
+    max_beam_size: int = _limit(32, "the largest beam_size")
+    max_n_best: int = _limit(5, "the largest n_best, and the width of the translations output")
+    max_output_tokens: int = _limit(2048, "the largest max_length")
+    max_num_generate: int = _limit(10_000, "the largest num_generate")

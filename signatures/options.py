@@ -1,0 +1,97 @@
+"""The one table of request options.
+
+Command-line flags, client keywords, the in-graph parser and the reference page all derive from it. The table
+is written as typed dictionaries so that type checkers read it too: `**options: Unpack[TranslateOptions]`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, TypedDict, get_args, get_type_hints
+from urllib.parse import quote, urlencode
+
+from t2x.signatures.limits import Limits
+
+Value = bool | int | float | str
+
+
+class _Row(NamedTuple):
+    default: Value | None
+    help: str
+    minimum: float = 0
+    maximum: float | str = 2**31 - 1
+
+
+class ScoreOptions(TypedDict, total=False):
+    raw: Annotated[
+        bool, _Row(False, "hand the text to the tokenizer untouched and decode as the toolkit does")
+    ]
+
+
+class SampleOptions(ScoreOptions, total=False):
+    temperature: Annotated[
+        float, _Row(0.0, "sample at this temperature; 0 takes the likeliest token", 0, 100)
+    ]
+    top_k: Annotated[int, _Row(0, "sample among this many likeliest tokens; 0 means all")]
+    top_p: Annotated[float, _Row(1.0, "sample among the likeliest tokens that add up to this share", 0, 1)]
+    seed: Annotated[int, _Row(None, "makes sampling repeatable; without it each call differs", 0, 2**63 - 1)]
+    stop: Annotated[str, _Row("", "end the output just before this text", 0, 256)]
+
+
+class TranslateOptions(SampleOptions, total=False):
+    beam_size: Annotated[int, _Row(1, "hypotheses kept at each step; 1 is greedy search", 1, "max_beam_size")]
+    n_best: Annotated[int, _Row(1, "translations returned, at most beam_size", 1, "max_n_best")]
+    max_length: Annotated[int, _Row(None, "the most output tokens", 1, "max_output_tokens")]
+    min_length: Annotated[int, _Row(0, "the fewest output tokens", 0, "max_output_tokens")]
+    length_norm: Annotated[float, _Row(0.0, "exponent of the length penalty; higher favours longer", -10, 10)]
+    prefix: Annotated[str, _Row("", "text that the translation must start with", 0, "max_options_bytes")]
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    type: type
+    default: Value | None  # None: the option has no fixed default. A checkpoint may bring its own.
+    help: str
+    minimum: float
+    maximum: float | str  # a number or a field of Limits; for text, a size in bytes
+
+    def highest(self, limits: Limits) -> float:
+        return getattr(limits, self.maximum) if isinstance(self.maximum, str) else self.maximum
+
+    def expected(self, limits: Limits) -> str:
+        """The values that the option takes, in words."""
+        span = f"from {self.minimum} to {self.highest(limits)}"
+        return {
+            bool: "true or false",
+            int: f"a whole number {span}",
+            float: f"a number {span}",
+            str: f"text of at most {self.highest(limits)} bytes",
+        }[self.type]
+
+    def accepts(self, value: object, limits: Limits) -> bool:
+        if isinstance(value, bool):
+            return self.type is bool
+        if isinstance(value, str):
+            return self.type is str and len(value.encode()) <= self.highest(limits)
+        if isinstance(value, int | float) and self.type in (float, type(value)):
+            return self.minimum <= value <= self.highest(limits)
+        return False
+
+
+def _read_table(table: type) -> dict[str, Option]:
+    rows = {name: get_args(hint) for name, hint in get_type_hints(table, include_extras=True).items()}
+    return {name: Option(name, kind, *row) for name, (kind, row) in rows.items()}
+
+
+TRANSLATE_OPTIONS = _read_table(TranslateOptions)
+SAMPLE_OPTIONS = _read_table(SampleOptions)
+OPTIONS = TRANSLATE_OPTIONS | SAMPLE_OPTIONS
+
+
+def encode_options(options: Mapping[str, object]) -> str:
+    """One row's `options` input: a URL query string. None leaves an option at the model's default."""
+    given = {name: value for name, value in options.items() if value is not None}
+    spelled = {
+        name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()
+    }
+    return urlencode(spelled, quote_via=quote)
