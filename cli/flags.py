@@ -1,0 +1,45 @@
+"""Command-line flags for the request options, derived from their one table."""
+
+import argparse
+import sys
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import partial
+
+from t2x.signatures.limits import Limits
+from t2x.signatures.options import OPTIONS, Option, Value
+
+# A model's own limits are not known while parsing, so the caller checks those.
+_NO_LIMITS = Limits(**{limit.name: sys.maxsize for limit in fields(Limits)})
+_SPELLINGS = {True: ("true", "True", "1"), False: ("false", "False", "0")}
+
+
+def add_option_flags(parser: argparse.ArgumentParser, options: Mapping[str, Option]) -> None:
+    """Adds `--beam_size 4`, `--raw`, `--raw=false` and so on. `given_options` reads them back."""
+    group = parser.add_argument_group("request options")
+    for name, option in options.items():
+        flag, help_text = f"--{name}", option.help.replace("%", "%%")
+        if option.type is not bool:
+            metavar = {int: "N", float: "X", str: "TEXT"}[option.type]
+            group.add_argument(flag, type=partial(_parse, option), metavar=metavar, help=help_text)
+            continue
+        group.add_argument(flag, action="store_const", const=True, help=f"{help_text} (or {flag}=false)")
+        # Each spelling is a flag of its own: with an optional value, `--raw FILE` would swallow the file.
+        for value, words in _SPELLINGS.items():
+            spelled = [f"{flag}={word}" for word in words]
+            group.add_argument(*spelled, dest=name, action="store_const", const=value, help=argparse.SUPPRESS)
+
+
+def given_options(args: argparse.Namespace) -> dict[str, Value]:
+    """The request options that the command line set."""
+    return {name: value for name, value in vars(args).items() if name in OPTIONS and value is not None}
+
+
+def _parse(option: Option, text: str) -> Value:
+    try:
+        value: Value = option.type(text)
+        if option.accepts(value, _NO_LIMITS):
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"got {text!r}, expected {option.expected(Limits())}")
