@@ -1,0 +1,31 @@
+"""Hugging Face models, by name or from a folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from t2x.exporter.errors import ExportError
+from t2x.exporter.importers.huggingface import t5
+from t2x.exporter.importers.huggingface.repository import CONFIG, Repository, is_hub_name
+from t2x.exporter.importers.request import ImportRequest
+from t2x.exporter.spec import ModelSpec
+
+__all__ = ["is_hub_name", "load", "recognises"]
+
+_FAMILIES: dict[str, Callable[[Repository, ImportRequest], ModelSpec]] = {"t5": t5.load}
+
+
+def recognises(path: Path) -> bool:
+    folder = path.parent if path.suffix == ".safetensors" or path.name == CONFIG else path
+    return path.exists() and ((folder / CONFIG).is_file() or any(folder.glob("*.safetensors")))
+
+
+def load(request: ImportRequest) -> ModelSpec:
+    request.allow_only("a Hugging Face model", "source_prefix")
+    repository = Repository(request.source)
+    model_type = repository.settings(CONFIG).get("model_type", str)
+    if model_type not in _FAMILIES:
+        raise ExportError(
+            f"{request.source} has the model type {model_type!r}, which is not supported; "
+            f"export a model of type {' or '.join(_FAMILIES)}."
+        )
+    return _FAMILIES[model_type](repository, request)
