@@ -1,0 +1,146 @@
+"""The gRPC API: Predict, GetModelMetadata and GetModelStatus."""
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import grpc
+from tensorflow_serving.apis import (
+    get_model_metadata_pb2,
+    model_service_pb2_grpc,
+    predict_pb2,
+    prediction_service_pb2_grpc,
+)
+
+from t2x.server import reports
+from t2x.server.config_files import SSLConfig, read_text_proto
+from t2x.server.errors import RequestError, SetupError
+from t2x.server.metrics import Metrics
+from t2x.server.model import DEFAULT_SIGNATURE
+from t2x.server.proto_tensors import write_tensor
+from t2x.server.repository import Repository
+from t2x.server.settings import Settings
+
+# Threads beyond --grpc_max_threads, which answer status calls and turn predictions away under overload.
+_SPARE_THREADS = 32
+_MAX_MESSAGE_BYTES = 1024  # a status message travels in a header
+
+
+class GrpcApi(
+    prediction_service_pb2_grpc.PredictionServiceServicer, model_service_pb2_grpc.ModelServiceServicer
+):
+    def __init__(self, repository: Repository, metrics: Metrics, settings: Settings) -> None:
+        self._repository = repository
+        self._metrics = metrics
+        self._settings = settings
+        self._credentials = _credentials(settings.ssl_config_file)
+        self._options = _options(settings)
+        self._slots = threading.Semaphore(settings.grpc_max_threads)
+
+    def listen(self) -> grpc.Server:
+        settings = self._settings
+        threads = settings.grpc_max_threads + _SPARE_THREADS
+        server = grpc.server(
+            ThreadPoolExecutor(threads, "grpc"), options=self._options, maximum_concurrent_rpcs=threads
+        )
+        prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(self, server)
+        model_service_pb2_grpc.add_ModelServiceServicer_to_server(self, server)
+        addresses = [settings.address(settings.port)] if settings.port else []
+        addresses += [f"unix:{settings.grpc_socket_path}"] if settings.grpc_socket_path else []
+        for address in addresses:
+            try:
+                if self._credentials:
+                    server.add_secure_port(address, self._credentials)
+                else:
+                    server.add_insecure_port(address)
+            except RuntimeError as error:
+                also = ", and that the key and certificate are valid" if self._credentials else ""
+                raise SetupError(f"cannot serve gRPC on {address}; check that it is free{also}") from error
+        server.start()
+        return server
+
+    def Predict(self, request: Any, context: grpc.ServicerContext) -> Any:
+        name = request.model_spec.name
+        with _errors_as_status(context), self._metrics.request(name, "Predict", "GRPC"), self._slot():
+            number, model = self._repository.find(_model_spec(request))
+            with self._metrics.runtime(name):
+                outputs = model.answer(request, time.monotonic() + context.time_remaining())
+            signature_name = request.model_spec.signature_name or DEFAULT_SIGNATURE
+            response = predict_pb2.PredictResponse(
+                model_spec={"name": name, "version": {"value": number}, "signature_name": signature_name}
+            )
+            for output, array in outputs.items():
+                write_tensor(
+                    array, response.outputs[output], self._settings.enable_serialization_as_tensor_content
+                )
+            return response
+
+    def GetModelMetadata(self, request: Any, context: grpc.ServicerContext) -> Any:
+        with _errors_as_status(context):
+            spec = _model_spec(request)
+            if not request.metadata_field:
+                raise RequestError("GetModelMetadataRequest must specify at least one metadata_field")
+            for field in request.metadata_field:
+                if field != "signature_def":
+                    raise RequestError(f"Metadata field {field} is not supported")
+            number, signatures = reports.model_signatures(self._repository, spec)
+            response = get_model_metadata_pb2.GetModelMetadataResponse(
+                model_spec={"name": spec.name, "version": {"value": number}}
+            )
+            response.metadata["signature_def"].Pack(signatures)
+            return response
+
+    def GetModelStatus(self, request: Any, context: grpc.ServicerContext) -> Any:
+        with _errors_as_status(context):
+            return reports.model_status(self._repository, _model_spec(request))
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        if not self._slots.acquire(blocking=False):
+            raise RequestError("Server Threadpool Exhausted", grpc.StatusCode.RESOURCE_EXHAUSTED)
+        try:
+            yield
+        finally:
+            self._slots.release()
+
+
+@contextmanager
+def _errors_as_status(context: grpc.ServicerContext) -> Iterator[None]:
+    try:
+        yield
+    except RequestError as error:
+        context.abort(error.code, str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"))
+
+
+def _model_spec(request: Any) -> Any:
+    if not request.HasField("model_spec"):
+        raise RequestError("Missing ModelSpec")
+    return request.model_spec
+
+
+def _options(settings: Settings) -> list[tuple[str, int | str]]:
+    # By default a second server would share a port that is in use, and take half of its calls.
+    options: dict[str, int | str] = {
+        "grpc.so_reuseport": 0,
+        "grpc.max_receive_message_length": settings.max_body_bytes,
+    }
+    for argument in filter(None, settings.grpc_channel_arguments.split(",")):
+        name, equals, value = argument.partition("=")
+        if not equals:
+            raise SetupError(f"--grpc_channel_arguments has {argument!r}, where NAME=VALUE is expected")
+        options[name] = int(value) if value.removeprefix("-").isdecimal() else value
+    return list(options.items())
+
+
+def _credentials(path: str) -> grpc.ServerCredentials | None:
+    if not path:
+        return None
+    config = read_text_proto(path, SSLConfig)
+    if not config.server_key or not config.server_cert or (config.client_verify and not config.custom_ca):
+        raise SetupError(f"{path} needs server_key and server_cert, and custom_ca if client_verify is set")
+    return grpc.ssl_server_credentials(
+        [(config.server_key, config.server_cert)], config.custom_ca or None, config.client_verify
+    )

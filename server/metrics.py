@@ -1,0 +1,62 @@
+"""Prometheus metrics, under the real server's names so that its dashboards carry over."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
+
+from t2x.server.errors import RequestError
+from t2x.server.repository import Repository
+
+DEFAULT_PATH = "/monitoring/prometheus/metrics"
+_MICROSECONDS = [10 * 1.8**power for power in range(33)]
+
+
+class Metrics:
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        # A Counter would gain the suffix _total.
+        self._count = Gauge(
+            ":tensorflow:serving:request_count",
+            "Requests answered.",
+            ["model_name", "status"],
+            registry=self.registry,
+        )
+        self._latency = Histogram(
+            ":tensorflow:serving:request_latency",
+            "Microseconds from a successful request's arrival to its answer.",
+            ["model_name", "API", "entrypoint"],
+            buckets=_MICROSECONDS,
+            registry=self.registry,
+        )
+        self._runtime = Histogram(
+            ":tensorflow:serving:runtime_latency",
+            "Microseconds that a successful request spent in the model.",
+            ["model_name", "API", "runtime"],
+            buckets=_MICROSECONDS,
+            registry=self.registry,
+        )
+
+    @contextmanager
+    def request(self, model_name: str, api: str, entrypoint: str) -> Iterator[None]:
+        # Callers choose the name, and must not be able to add series without end.
+        model_name = model_name if self._repository.versions(model_name) else ""
+        status, started = "INTERNAL", time.perf_counter()
+        try:
+            yield
+            status = "OK"
+            self._latency.labels(model_name, api, entrypoint).observe((time.perf_counter() - started) * 1e6)
+        except RequestError as error:
+            status = error.code.name
+            raise
+        finally:
+            self._count.labels(model_name, status).inc()
+
+    @contextmanager
+    def runtime(self, model_name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self._runtime.labels(model_name, "Predict", "TF1").observe((time.perf_counter() - started) * 1e6)

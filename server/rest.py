@@ -1,0 +1,183 @@
+"""The REST API."""
+
+import asyncio
+import gzip
+import io
+import json
+import re
+import time
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from urllib.parse import unquote
+
+import prometheus_client
+from aiohttp import web
+from google.protobuf import json_format
+from grpc import StatusCode
+from tensorflow_serving.apis import model_pb2
+
+from t2x.server import reports
+from t2x.server.config_files import MonitoringConfig, read_text_proto
+from t2x.server.errors import RequestError
+from t2x.server.json_request import JsonRequest
+from t2x.server.json_response import write_response
+from t2x.server.metrics import DEFAULT_PATH, Metrics
+from t2x.server.repository import Repository
+from t2x.server.settings import Settings
+
+# Matched against the whole request target: to the real server a query string is part of the path.
+_VERSION = r"(?:/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/:]+))?"
+_ROUTES = {
+    "POST": re.compile(rf"(?i:/v1/models/(?P<name>[^/:]+){_VERSION}):(?P<api>predict|classify|regress)"),
+    "GET": re.compile(rf"(?i:/v1/models(?:/(?P<name>[^/:]+))?{_VERSION})(?:/(?P<api>metadata))?"),
+}
+_HTTP_STATUS = {
+    StatusCode.INVALID_ARGUMENT: 400,
+    StatusCode.FAILED_PRECONDITION: 400,
+    StatusCode.OUT_OF_RANGE: 400,
+    StatusCode.UNAUTHENTICATED: 401,
+    StatusCode.PERMISSION_DENIED: 403,
+    StatusCode.NOT_FOUND: 404,
+    StatusCode.ALREADY_EXISTS: 409,
+    StatusCode.ABORTED: 409,
+    StatusCode.RESOURCE_EXHAUSTED: 429,
+    StatusCode.CANCELLED: 499,
+    StatusCode.UNIMPLEMENTED: 501,
+    StatusCode.UNAVAILABLE: 503,
+    StatusCode.DEADLINE_EXCEEDED: 504,
+}
+_CORS_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Allow-Methods": "POST, GET",
+    "Access-Control-Allow-Headers": "Content-Type",
+}
+_LARGEST_BODIES_HELD = 4
+_BODY_SILENCE_SECONDS = 60
+
+
+class _TooLargeError(RequestError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"The request is larger than {limit} bytes; split it, or raise --max_body_bytes")
+
+
+class RestApi:
+    def __init__(self, repository: Repository, metrics: Metrics, settings: Settings) -> None:
+        self._repository = repository
+        self._metrics = metrics
+        self._settings = settings
+        prometheus = read_text_proto(settings.monitoring_config_file, MonitoringConfig).prometheus_config
+        self._metrics_path = (prometheus.path or DEFAULT_PATH) if prometheus.enable else None
+        self._workers = ThreadPoolExecutor(settings.rest_api_num_threads, "rest")
+        self._requests_held = 0
+        self._bytes_held = 0
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if request.path == self._metrics_path and request.method == "GET":
+            page = prometheus_client.generate_latest(self._metrics.registry)
+            return web.Response(body=page, content_type="text/plain")
+        if not request.raw_path.lower().startswith("/v1/"):
+            return web.Response(status=404, text="<h1>Not Found</h1>\n", content_type="text/html")
+        headers = _CORS_HEADERS if self._settings.rest_api_enable_cors_support else None
+        if request.method == "OPTIONS":
+            has_origin = re.search("https?://", request.headers.get("Origin", ""))
+            return web.Response(status=200 if has_origin else 400, headers=headers, content_type="text/html")
+        try:
+            status, body = 200, await self._answer(request)
+        except RequestError as error:
+            status = 413 if isinstance(error, _TooLargeError) else _HTTP_STATUS.get(error.code, 500)
+            body = _to_json({"error": str(error)})
+        return web.Response(status=status, body=body, headers=headers, content_type="application/json")
+
+    async def _answer(self, request: web.BaseRequest) -> bytes:
+        route = _ROUTES[request.method].fullmatch(request.raw_path) if request.method in _ROUTES else None
+        if route is None:
+            raise RequestError(f"Malformed request: {request.method} {request.raw_path}")
+        if not route["name"]:
+            raise RequestError("Missing model name in request.")
+        spec = model_pb2.ModelSpec(name=_unquoted(route["name"]))
+        if route["version"]:
+            spec.version.value = int(route["version"])
+        elif route["label"]:
+            spec.version_label = _unquoted(route["label"])
+        if route["api"] is None:
+            return _to_json(_to_dict(reports.model_status(self._repository, spec)))
+        if route["api"] == "metadata":
+            number, signatures = reports.model_signatures(self._repository, spec)
+            answered = {"name": spec.name, "version": str(number), "signature_name": ""}
+            return _to_json({"model_spec": answered, "metadata": {"signature_def": _to_dict(signatures)}})
+        if route["api"] != "predict":
+            raise RequestError(f"t2x-serve has no {route['api']} API; use predict", StatusCode.UNIMPLEMENTED)
+        with self._metrics.request(spec.name, "predict", "REST"):
+            return await self._admit(request, spec)
+
+    async def _admit(self, request: web.BaseRequest, spec: Any) -> bytes:
+        """Reads the body and queues the prediction, within the limits on requests and bytes held."""
+        settings = self._settings
+        if (request.content_length or 0) > settings.max_body_bytes:
+            raise _TooLargeError(settings.max_body_bytes)
+        if self._requests_held >= settings.rest_api_num_threads + settings.rest_api_max_waiting:
+            raise _overloaded()
+        if request.headers.get("Expect", "").lower() == "100-continue":  # curl waits a second without it
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        body = bytearray()
+        self._requests_held += 1
+        try:
+            while chunk := await _next_chunk(request):
+                body += chunk
+                self._bytes_held += len(chunk)
+                if len(body) > settings.max_body_bytes:
+                    raise _TooLargeError(settings.max_body_bytes)
+                if self._bytes_held > _LARGEST_BODIES_HELD * settings.max_body_bytes:
+                    raise _overloaded()
+            is_gzip = request.headers.get("Content-Encoding", "").lower() == "gzip"
+            return await asyncio.wrap_future(self._workers.submit(self._predict, spec, body, is_gzip))
+        finally:
+            self._requests_held -= 1
+            self._bytes_held -= len(body)
+
+    def _predict(self, spec: Any, body: bytes | bytearray, is_gzip: bool) -> bytes:
+        request = JsonRequest.parse(_inflate(body, self._settings.max_body_bytes) if is_gzip else body)
+        _, model = self._repository.find(spec)
+        inputs = request.arrays(model.signatures)
+        timeout_ms = self._settings.rest_api_timeout_in_ms
+        deadline = time.monotonic() + timeout_ms / 1000 if timeout_ms else None
+        with self._metrics.runtime(spec.name):
+            outputs = model.predict(request.signature_name, inputs, deadline=deadline)
+        return write_response(outputs, request.by_rows)
+
+
+def _overloaded() -> RequestError:
+    return RequestError("The server has too many requests waiting; try again later", StatusCode.UNAVAILABLE)
+
+
+async def _next_chunk(request: web.BaseRequest) -> bytes:
+    try:
+        async with asyncio.timeout(_BODY_SILENCE_SECONDS):
+            return await request.content.readany()
+    except (TimeoutError, web.RequestPayloadError):
+        raise RequestError("The request's body did not arrive whole") from None
+
+
+def _inflate(body: bytes | bytearray, limit: int) -> bytes:
+    try:
+        inflated = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+    except (OSError, EOFError, zlib.error):
+        raise RequestError("The request says Content-Encoding: gzip, but its body is not gzip") from None
+    if len(inflated) > limit:
+        raise _TooLargeError(limit)
+    return inflated
+
+
+def _unquoted(segment: str) -> str:
+    return unquote(segment.encode(errors="replace"))
+
+
+def _to_dict(message: Any) -> dict[str, Any]:
+    return json_format.MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+
+
+def _to_json(value: object) -> bytes:
+    return f"{json.dumps(value, indent=1, ensure_ascii=False)}\n".encode(errors="replace")

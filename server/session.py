@@ -1,0 +1,166 @@
+"""A SavedModel in a TensorFlow session, driven through the C API's Python binding.
+
+`tf.compat.v1.Session` would check fed shapes, which the real server does not, and its loader builds a Python
+object for every node of the graph.
+"""
+
+import math
+import time
+import weakref
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from grpc import StatusCode
+from tensorflow.core.protobuf import config_pb2, meta_graph_pb2
+from tensorflow.python.client import pywrap_tf_session as c_api
+from tensorflow.python.framework import c_api_util
+from tensorflow.python.saved_model import loader_impl
+
+from t2x.server.errors import RequestError, SetupError
+
+_STATUS_CODES = {code.value[0]: code for code in StatusCode}
+_VARIABLE_OPS = {"VarHandleOp", "VariableV2", "Variable"}
+# gRPC reports "no deadline" as centuries, which would overflow the session's clock.
+_LONGEST_TIMEOUT_MS = 2**31 - 1
+
+
+class Session:
+    """Safe to run from many threads. Its memory is freed when the last reference to it goes."""
+
+    def __init__(self, folder: Path, tags: set[str], config: Any) -> None:
+        meta_graph = _read_meta_graph(folder, tags)
+        self.signatures = {name: _detached(entry) for name, entry in meta_graph.signature_def.items()}
+        self._graph = tf.Graph()
+        self._tensors: dict[str, Any] = {}
+        try:
+            self._open(meta_graph, config)
+            self._restore(folder, meta_graph)
+        except tf.errors.OpError as error:
+            raise SetupError(error.message) from error
+        except RequestError as error:
+            raise SetupError(str(error)) from error
+
+    def run(
+        self,
+        feeds: Mapping[str, np.ndarray],
+        fetches: Sequence[str],
+        deadline: float | None = None,
+        targets: Sequence[str] = (),
+    ) -> list[np.ndarray]:
+        """Feeds and fetches tensors by name. `deadline` is a `time.monotonic()` value."""
+        options = config_pb2.RunOptions()
+        if deadline is not None:
+            remaining_ms = math.ceil((deadline - time.monotonic()) * 1000)
+            options.timeout_in_ms = min(max(remaining_ms, 1), _LONGEST_TIMEOUT_MS)
+        packed_options = c_api_util.ScopedTFBuffer(options.SerializeToString())
+        try:
+            values = c_api.TF_SessionRun_wrapper(
+                self._handle,
+                packed_options.buffer,
+                {self._tensor(name): value for name, value in feeds.items()},
+                [self._tensor(name) for name in fetches],
+                [self._operation(name) for name in targets],
+                None,
+            )
+        except tf.errors.OpError as error:
+            raise RequestError(error.message, _STATUS_CODES[error.error_code]) from None
+        except UnicodeDecodeError as error:  # the op's message quotes bytes, and its code is lost
+            raise RequestError(error.object.decode(errors="replace")) from None
+        # Scalars come back unwrapped, and NumPy's own string type would drop trailing NULs.
+        return [np.asarray(value, object if isinstance(value, bytes) else None) for value in values]
+
+    def _open(self, meta_graph: Any, config: Any) -> None:
+        packed_graph = c_api_util.ScopedTFBuffer(meta_graph.graph_def.SerializeToString())
+        import_options = c_api_util.ScopedTFImportGraphDefOptions()
+        # The binding cannot look a node up afterwards. These are few: most of a graph is in functions.
+        names = [node.name for node in meta_graph.graph_def.node]
+        for name in names:
+            c_api.TF_ImportGraphDefOptionsAddReturnOperation(import_options.options, name)
+        session_options = c_api.TF_NewSessionOptions(config=config)
+        try:
+            with self._graph._c_graph.get() as graph:
+                imported = c_api_util.ScopedTFImportGraphDefResults(
+                    c_api.TF_GraphImportGraphDefWithResults(
+                        graph, packed_graph.buffer, import_options.options
+                    )
+                )
+                operations = c_api.TF_ImportGraphDefResultsReturnOperations(imported.results)
+                self._operations = dict(zip(names, operations, strict=True))
+                self._handle = c_api.TF_NewSession(graph, session_options)
+        finally:
+            c_api.TF_DeleteSessionOptions(session_options)
+        weakref.finalize(self, _close, self._handle, self._graph).atexit = False
+        c_api.ExtendSession(self._handle)
+
+    def _restore(self, folder: Path, meta_graph: Any) -> None:
+        assets = {
+            asset.tensor_info.name: _path_tensor(folder / "assets" / asset.filename)
+            for asset in _assets(meta_graph)
+        }
+        if meta_graph.HasField("saver_def") and (folder / "variables/variables.index").exists():
+            saver = meta_graph.saver_def
+            checkpoint = {saver.filename_tensor_name: _path_tensor(folder / "variables/variables")}
+            self.run(assets | checkpoint, [], targets=[saver.restore_op_name])
+        elif any(node.op in _VARIABLE_OPS for node in meta_graph.graph_def.node):
+            raise SetupError("its graph has variables but variables/variables.index is missing")
+        if init_ops := _init_ops(meta_graph):
+            self.run(assets, [], targets=init_ops)
+
+    def _operation(self, name: str) -> Any:
+        try:
+            return self._operations[name.partition(":")[0]]
+        except KeyError:
+            raise RequestError(f"Tensor {name} was not found in the Graph") from None
+
+    def _tensor(self, name: str) -> Any:
+        if name not in self._tensors:
+            self._tensors[name] = c_api_util.tf_output(
+                self._operation(name), int(name.partition(":")[2] or 0)
+            )
+        return self._tensors[name]
+
+
+def _close(handle: Any, graph: Any) -> None:
+    """Takes the graph so that it outlives the session."""
+    c_api.TF_CloseSession(handle)
+    c_api.TF_DeleteSession(handle)
+
+
+def _read_meta_graph(folder: Path, tags: set[str]) -> Any:
+    try:
+        meta_graphs = loader_impl.parse_saved_model(str(folder)).meta_graphs
+    except OSError as error:
+        raise SetupError("its saved_model.pb is missing or damaged") from error
+    for meta_graph in meta_graphs:
+        if set(meta_graph.meta_info_def.tags) == tags:
+            return meta_graph
+    found = [list(meta_graph.meta_info_def.tags) for meta_graph in meta_graphs]
+    raise SetupError(f"it has no graph with the tags {sorted(tags)}, only {found}; set --saved_model_tags")
+
+
+def _detached(message: Any) -> Any:
+    # A part of a parsed message keeps all of it in memory.
+    return type(message).FromString(message.SerializeToString())
+
+
+def _path_tensor(path: Path) -> np.ndarray:
+    return np.array(bytes(path), object)
+
+
+def _assets(meta_graph: Any) -> list[Any]:
+    packed = meta_graph.collection_def["saved_model_assets"].any_list.value  # where TensorFlow 1 kept them
+    return list(meta_graph.asset_file_def) or [
+        meta_graph_pb2.AssetFileDef.FromString(asset.value) for asset in packed
+    ]
+
+
+def _init_ops(meta_graph: Any) -> list[str]:
+    if signature := meta_graph.signature_def.get("__saved_model_init_op"):
+        return [output.name for output in signature.outputs.values()]
+    collections = meta_graph.collection_def
+    return list(
+        collections["saved_model_main_op"].node_list.value or collections["legacy_init_op"].node_list.value
+    )
