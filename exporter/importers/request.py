@@ -7,8 +7,8 @@ from typing import Any
 from t2x.exporter.errors import ExportError
 
 
-def _flag(help: str, kind: type = str, *, t2t: bool = False) -> Any:
-    return field(default=None, metadata={"help": help, "type": kind, "t2t": t2t})
+def _flag(help: str, kind: type = str, *, t2t: bool = False) -> dict[str, Any]:
+    return {"help": help, "type": kind, "t2t": t2t}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,21 +16,45 @@ class ImportRequest:
     """Each field but `source` is a t2x-export flag of the same name. None means that it was not given."""
 
     source: str  # a folder, a file or a Hugging Face name
-    source_lang: str | None = _flag("the source language, such as en")
-    target_lang: str | None = _flag("the target language, such as de; picks a T5 model's task")
-    source_prefix: str | None = _flag("text put before each source, such as a T5 task prefix")
-    vocab: Path | None = _flag("the vocabulary file, or the source's when there are two", Path)
-    target_vocab: Path | None = _flag("the target's vocabulary file", Path)
-    num_heads: int | None = _flag("attention heads, for a checkpoint that does not record them", int)
+    source_lang: str | None = field(default=None, metadata=_flag("the source language, such as en"))
+    target_lang: str | None = field(
+        default=None, metadata=_flag("the target language, such as de; picks a T5 model's task")
+    )
+    source_prefix: str | None = field(
+        default=None, metadata=_flag("text put before each source, such as a T5 task prefix")
+    )
+    vocab: Path | None = field(
+        default=None, metadata=_flag("the vocabulary file, or the source's when there are two", Path)
+    )
+    target_vocab: Path | None = field(default=None, metadata=_flag("the target's vocabulary file", Path))
+    num_heads: int | None = field(
+        default=None, metadata=_flag("attention heads, for a checkpoint that does not record them", int)
+    )
 
-    model: str | None = _flag("the model's name; only transformer is supported", t2t=True)
-    problem: str | None = _flag("the problem's name, which helps to find the vocabulary", t2t=True)
-    data_dir: Path | None = _flag("the folder that holds the vocabulary", Path, t2t=True)
-    hparams_set: str | None = _flag("the named settings, for a checkpoint without hparams.json", t2t=True)
-    hparams: str | None = _flag("changes to the settings, as name=value,name=value", t2t=True)
-    decode_hparams: str | None = _flag("search defaults, such as beam_size=4,alpha=0.6", t2t=True)
-    checkpoint_path: Path | None = _flag("the checkpoint to export, in place of the latest", Path, t2t=True)
-    t2t_usr_dir: Path | None = _flag("accepted; its code is never run", Path, t2t=True)
+    model: str | None = field(
+        default=None, metadata=_flag("the model's name; only transformer is supported", t2t=True)
+    )
+    problem: str | None = field(
+        default=None, metadata=_flag("the problem's name, which helps to find the vocabulary", t2t=True)
+    )
+    data_dir: Path | None = field(
+        default=None, metadata=_flag("the folder that holds the vocabulary", Path, t2t=True)
+    )
+    hparams_set: str | None = field(
+        default=None, metadata=_flag("the named settings, for a checkpoint without hparams.json", t2t=True)
+    )
+    hparams: str | None = field(
+        default=None, metadata=_flag("changes to the settings, as name=value,name=value", t2t=True)
+    )
+    decode_hparams: str | None = field(
+        default=None, metadata=_flag("search defaults, such as beam_size=4,alpha=0.6", t2t=True)
+    )
+    checkpoint_path: Path | None = field(
+        default=None, metadata=_flag("the checkpoint to export, in place of the latest", Path, t2t=True)
+    )
+    t2t_usr_dir: Path | None = field(
+        default=None, metadata=_flag("accepted; its code is never run", Path, t2t=True)
+    )
 
     def allow_only(self, kind: str, *names: str) -> None:
         """Refuses any given flag but `names` and the languages. `kind` reads like "a Hugging Face model"."""
@@ -38,3 +62,16 @@ class ImportRequest:
         for flag in fields(self):
             if flag.name not in allowed and getattr(self, flag.name) is not None:
                 raise ExportError(f"--{flag.name} does not apply to {kind}; leave it out.")
+
+
+T2T_FLAGS = tuple(flag.name for flag in fields(ImportRequest) if flag.metadata.get("t2t"))
+
+
+def checkpoint_folder(path: Path) -> Path:
+    """The folder of a checkpoint that is given by its folder, its prefix or one of its files."""
+    return path if path.is_dir() else path.parent
+
+
+def is_on_disk(path: Path) -> bool:
+    """Whether `path` is a file, a folder or the prefix of a TensorFlow checkpoint."""
+    return path.exists() or Path(f"{path}.index").exists()

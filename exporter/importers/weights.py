@@ -28,7 +28,8 @@ def checked_weight(name: str, value: ArrayLike, shape: Sequence[int | None]) -> 
     array = array.astype(np.float32, copy=False)
     if not np.isfinite(array).all():
         raise ExportError(
-            f"The weight {name} holds NaN or infinite values; export a checkpoint from before training diverged."
+            f"The weight {name} holds NaN or infinite values; "
+            "export a checkpoint from before training diverged."
         )
     return array
 

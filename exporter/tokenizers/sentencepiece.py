@@ -99,7 +99,8 @@ def _word_separators(model: bytes) -> str:
         processor = SentencePieceProcessor(model_proto=model)
     except (RuntimeError, ValueError) as error:
         raise ExportError(
-            f"The tokenizer is not a valid SentencePiece vocabulary ({str(error).strip()}); copy its files again."
+            f"The tokenizer is not a valid SentencePiece vocabulary ({str(error).strip()}); "
+            "copy its files again."
         ) from error
     return "".join(space for space in _WHITESPACE if processor.normalize(f"a{space}a") != f"{WORD_START}aa")
 

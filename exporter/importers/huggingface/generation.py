@@ -62,7 +62,8 @@ def read_generation(repository: Repository, task: Mapping[str, Any]) -> Config:
         if config.values.get(name, off) != off:
             raise ExportError(
                 f"The generation setting {name}={config.values[name]!r} in {config.origin} is not supported"
-                f"{' with do_sample' if name in sampling else ''}; remove it in a local copy to export without it."
+                f"{' with do_sample' if name in sampling else ''}; "
+                "remove it in a local copy to export without it."
             )
     return config
 

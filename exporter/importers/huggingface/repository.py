@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.config import Config
 from t2x.exporter.importers.files import read_json_object
+from t2x.exporter.importers.request import checkpoint_folder
 from t2x.exporter.importers.weights import Weights
 
 CONFIG = "config.json"
@@ -26,7 +27,7 @@ class Repository:
     def __init__(self, source: str) -> None:
         self._source = source
         path = Path(source)
-        self._folder = None if is_hub_name(source) else path if path.is_dir() else path.parent
+        self._folder = None if is_hub_name(source) else checkpoint_folder(path)
         self.name = source if self._folder is None else self._folder.resolve().name
 
     def find(self, name: str) -> Path | None:

@@ -1,0 +1,186 @@
+"""t2x-export: a checkpoint in, a text-to-text SavedModel out."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+from t2x.cli.flags import add_option_flags, given_options
+from t2x.cli.quiet import import_tensorflow
+from t2x.cli.t2t_flags import add_trainer_flags
+from t2x.exporter.errors import ExportError
+from t2x.exporter.importers import ImportRequest, import_model
+from t2x.exporter.importers.request import checkpoint_folder
+from t2x.exporter.settings import ExportSettings
+from t2x.signatures.limits import Limits
+from t2x.signatures.options import OPTIONS
+
+_EXAMPLES = """examples:
+  t2x-export google-t5/t5-small --target_lang de --export_dir models/ende
+  t2x-export --model=transformer --problem=translate_ende_wmt32k --data_dir=DATA --output_dir=TRAIN
+
+Request options given here become the model's defaults."""
+_SOURCE_FLAGS = [flag for flag in fields(ImportRequest) if flag.metadata]
+_SETTINGS = ("num_generate", "quantize", "parallel_batches", "t2t_signature")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help.\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    try:
+        if args.wrap:
+            _wrap(parser, args)
+        else:
+            _export(parser, args)
+    except (ExportError, OSError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _export(parser: _Parser, args: argparse.Namespace) -> None:
+    if args.export_as_tfhub:
+        parser.error("--export_as_tfhub is not supported, since t2x writes SavedModels only")
+    if args.source and args.output_dir:
+        parser.error("SOURCE and --output_dir both name the model, so give only one")
+    t2t_source = args.output_dir or args.checkpoint_path
+    if not (args.source or t2t_source):
+        parser.error("name the model to export: SOURCE, --output_dir or --wrap")
+    if args.trainer_flag and not t2t_source:
+        parser.error(f"{args.trainer_flag} is a flag of t2t-exporter and goes only with --output_dir")
+    if not (args.export_dir or t2t_source):
+        parser.error("--export_dir is required")
+    export_dir = args.export_dir or checkpoint_folder(args.checkpoint_path or args.output_dir) / "export"
+    request = ImportRequest(
+        source=args.source or str(t2t_source.absolute()),
+        **_given(args, [flag.name for flag in _SOURCE_FLAGS]),
+    )
+    settings = ExportSettings(
+        defaults=given_options(args),
+        limits=Limits(**_given(args, [limit.name for limit in fields(Limits)])),
+        **_given(args, _SETTINGS),
+    )
+
+    import_tensorflow()
+    from t2x.exporter.export import export, serve_command
+
+    spec = import_model(request)
+    if args.num_generate is not None and spec.task != "generation":
+        raise ExportError("--num_generate does not apply to a translation model; use --max_length.")
+    if args.t2t_signature and spec.toolkit != "tensor2tensor":
+        raise ExportError("--t2t_signature applies only to a tensor2tensor checkpoint; leave it out.")
+    folder = export(spec, export_dir, settings)
+    print(f"Exported {spec.source} to {folder}\nServe it with:\n  {serve_command(folder, settings)}")
+
+
+def _wrap(parser: _Parser, args: argparse.Namespace) -> None:
+    given = _given(args, [name for name in vars(args) if name not in ("wrap", "export_dir")])
+    for name in given:
+        flag = {"source": "SOURCE", "trainer_flag": args.trainer_flag}.get(name, f"--{name}")
+        parser.error(f"{flag} does not apply to --wrap, which keeps the model's own graph")
+    if not args.export_dir:
+        parser.error("--export_dir is required")
+
+    import_tensorflow()
+    from t2x.exporter.export import serve_command
+    from t2x.exporter.wrap import wrap
+
+    result = wrap(args.wrap, args.export_dir)
+    for warning in result.warnings:
+        print(f"{parser.prog}: warning: {warning}", file=sys.stderr)
+    command = serve_command(result.folder, ExportSettings())
+    print(f"Wrapped {args.wrap} into {result.folder}\nServe it with:\n  {command}")
+
+
+def _given(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="t2x-export",
+        usage="%(prog)s SOURCE --export_dir DIR [flags]",
+        description="Export a trained model as one text-to-text SavedModel for TensorFlow Serving.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="a folder, a file or a Hugging Face name")
+    parser.add_argument("--export_dir", type=_path, metavar="DIR", help="gets the next numbered version")
+    parser.add_argument("--wrap", type=_path, metavar="DIR", help="give any SavedModel batched signatures")
+
+    source = parser.add_argument_group("the source")
+    t2t = parser.add_argument_group("tensor2tensor (t2t-exporter's other flags are accepted too)")
+    t2t.add_argument(
+        "--output_dir",
+        type=_path,
+        metavar="PATH",
+        help="the train folder; exports go to its export/ by default",
+    )
+    for flag in _SOURCE_FLAGS:
+        kind, metavar = {Path: (_path, "PATH"), int: (_count, "N"), str: (_text, "TEXT")}[
+            flag.metadata["type"]
+        ]
+        group = t2t if flag.metadata["t2t"] else source
+        group.add_argument(f"--{flag.name}", type=kind, metavar=metavar, help=flag.metadata["help"])
+    t2t.add_argument(
+        "--t2t_signature",
+        action="store_const",
+        const=True,
+        help="make serving_default the original's: serialised Examples in, ids out",
+    )
+    add_trainer_flags(parser)
+
+    defaults = ExportSettings()
+    export = parser.add_argument_group("the export")
+    export.add_argument("--quantize", choices=["int8"], help="store and multiply weights in 8 bits")
+    export.add_argument(
+        "--num_generate",
+        type=_count,
+        metavar="N",
+        help=f"tokens that a language model's serving_default adds (default {defaults.num_generate})",
+    )
+    export.add_argument(
+        "--parallel_batches",
+        type=_count,
+        metavar="N",
+        help=f"searches that one request runs side by side (default {defaults.parallel_batches})",
+    )
+    add_option_flags(parser, OPTIONS)
+    limits = parser.add_argument_group("limits")
+    for limit in fields(Limits):
+        help_text = f"{limit.metadata['help']} (default {limit.default})"
+        limits.add_argument(f"--{limit.name}", type=_count, metavar="N", help=help_text)
+    return parser
+
+
+def _path(text: str) -> Path | None:
+    # Scripts for t2t-exporter write --data_dir=~/data, which no shell expands, and --t2t_usr_dir= for none.
+    return Path(text).expanduser() if text else None
+
+
+def _text(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise argparse.ArgumentTypeError("expected UTF-8 text") from None
+    return text
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text) < 2**31):
+        raise argparse.ArgumentTypeError(f"got {text!r}, expected a whole number from 1 to {2**31 - 1}")
+    return int(text)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
