@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from t2x.exporter.networks.spec import RecurrentSpec, TransformerSpec
+from t2x.exporter.networks.spec import CustomNetwork, RecurrentSpec, TransformerSpec
 from t2x.exporter.search.rules import SearchRules
 from t2x.exporter.tokenizers.base import TokenizerSpec
 from t2x.signatures.options import Value
@@ -12,7 +12,7 @@ from t2x.signatures.options import Value
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSpec:
-    network: TransformerSpec | RecurrentSpec
+    network: TransformerSpec | RecurrentSpec | CustomNetwork
     source_tokenizer: TokenizerSpec
     target_tokenizer: TokenizerSpec  # the same object as source_tokenizer when there is one vocabulary
     rules: SearchRules

@@ -1,7 +1,8 @@
 """A network as plain data: settings and float32 NumPy weights. Importers fill these in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,3 +110,18 @@ class RecurrentSpec:
     embedding: Array  # [vocab, width]
     layers: tuple[RecurrentLayer, ...]
     output: Dense  # [units, vocab]
+
+
+@dataclass(frozen=True)
+class CustomNetwork:
+    """A user's own network, as two functions in TensorFlow ops.
+
+    `encode(ids, mask)` takes int32 ids [batch, tokens], padded with 0, and a mask that is true at the real
+    ones. It returns the state: any structure of tensors that lead with the batch axis.
+
+    `step(state, tokens, position)` takes that state, the last tokens [batch] and the int32 step number. It
+    returns logits [batch, vocab] and the next state, whose tensors may have grown along other axes.
+    """
+
+    encode: Callable[[Any, Any], Any]
+    step: Callable[[Any, Any, Any], tuple[Any, Any]]

@@ -1,0 +1,107 @@
+"""From a ModelSpec to a version folder that a model server loads."""
+
+import os
+import shlex
+from pathlib import Path
+
+from t2x.exporter.errors import ExportError
+from t2x.exporter.graph.model import Model, limits_for
+from t2x.exporter.graph.signatures import endpoints
+from t2x.exporter.networks.int8 import OLDEST_INT8_SERVER
+from t2x.exporter.settings import ExportSettings
+from t2x.exporter.spec import ModelSpec
+from t2x.exporter.writer import write_version
+from t2x.signatures.description import OLDEST_SERVER, Description
+from t2x.signatures.limits import Limits
+from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS, Value
+
+
+def export(
+    spec: ModelSpec, export_dir: str | os.PathLike[str], settings: ExportSettings | None = None
+) -> Path:
+    """Writes the model as the next version under `export_dir`, and returns that version's folder."""
+    settings = settings or ExportSettings()
+    limits = limits_for(spec, settings)
+    _check_settings(spec, settings, limits)
+    description = Description(
+        task=spec.task,
+        toolkit=spec.toolkit,
+        source=spec.source,
+        source_lang=spec.source_lang,
+        target_lang=spec.target_lang,
+        defaults=_defaults(spec, settings, limits),
+        limits=limits,
+        quantization=settings.quantize,
+        oldest_server=OLDEST_INT8_SERVER if settings.quantize else OLDEST_SERVER,
+    )
+    model = Model(spec, settings)
+    served = endpoints(model, description)
+    signatures = {endpoint.signature.name: endpoint.trace() for endpoint in served}
+    warmups = [(endpoint.signature.name, endpoint.warmup_inputs()) for endpoint in served]
+    return write_version(model.saved_parts(), signatures, Path(export_dir), description, warmups)
+
+
+def server_flags(settings: ExportSettings) -> list[str]:
+    """The fastest thread settings: each of a request's searches has a core to itself."""
+    return [
+        "--tensorflow_intra_op_parallelism=1",
+        f"--tensorflow_inter_op_parallelism={settings.parallel_batches}",
+    ]
+
+
+def serve_command(version_folder: Path, settings: ExportSettings) -> str:
+    """The best command line for the export. `tensorflow_model_server` takes the same flags."""
+    base = version_folder.resolve().parent
+    model = [f"--model_name={base.name}", f"--model_base_path={base}", "--rest_api_port=8501"]
+    return shlex.join(["t2x-serve", *model, *server_flags(settings)])
+
+
+def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> None:
+    for name, number in {**vars(settings.limits), "parallel_batches": settings.parallel_batches}.items():
+        if not 1 <= number < 2**31:
+            raise ExportError(
+                f"{name} is {number}, but must be from 1 to {2**31 - 1}; correct it or leave it out."
+            )
+    if spec.task == "generation" and not 0 <= settings.num_generate <= limits.max_num_generate:
+        raise ExportError(
+            f"num_generate is {settings.num_generate}, but must be from 0 to {limits.max_num_generate}; "
+            "choose a number in that range with --num_generate."
+        )
+    if settings.t2t_signature and spec.toolkit != "tensor2tensor":
+        raise ExportError(
+            f"--t2t_signature is for tensor2tensor models, but this is from {spec.toolkit}; leave it out."
+        )
+
+
+def _defaults(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> dict[str, Value | None]:
+    """The user's defaults over the checkpoint's, over the table's."""
+    options = SAMPLE_OPTIONS if spec.task == "generation" else TRANSLATE_OPTIONS
+    for name, value in {**spec.defaults, **settings.defaults}.items():
+        if name not in options:
+            raise ExportError(
+                f"A {spec.task} model has no option {name}; use one of {', '.join(sorted(options))}."
+            )
+        if not options[name].accepts(value, limits):
+            raise ExportError(
+                f"{name} is {value!r}, but must be {options[name].expected(limits)}; set --{name}."
+            )
+    defaults = {name: option.default for name, option in options.items()} | {
+        **spec.defaults,
+        **settings.defaults,
+    }
+    if spec.task == "translation":
+        _check_beam(defaults, settings)
+    return defaults
+
+
+def _check_beam(defaults: dict[str, Value | None], settings: ExportSettings) -> None:
+    beam_size, n_best = int(defaults["beam_size"] or 1), int(defaults["n_best"] or 1)
+    if defaults["temperature"] and beam_size > 1 and "beam_size" in settings.defaults:
+        raise ExportError(
+            f"beam_size is {beam_size} and temperature is {defaults['temperature']}, but sampling follows a single "
+            "hypothesis; set --beam_size 1 or --temperature 0."
+        )
+    if n_best > beam_size:
+        raise ExportError(
+            f"n_best is {n_best}, but beam_size is {beam_size}; lower --n_best or raise --beam_size."
+        )

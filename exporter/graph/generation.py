@@ -1,0 +1,64 @@
+"""The signatures of a language model."""
+
+import tensorflow as tf
+
+from t2x.exporter.graph.decoding import Decoder
+from t2x.exporter.graph.messages import error_where, first_error, refuse_call
+from t2x.exporter.graph.model import Model, enclose
+from t2x.exporter.graph.options import OptionReader, RowOptions
+from t2x.exporter.graph.request import Request, read_request, too_many_tokens
+from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices
+
+Tensors = dict[str, tf.Tensor]
+
+
+class Generation:
+    def __init__(self, model: Model, options: OptionReader) -> None:
+        self._model = model
+        self._options = options
+        self._decoder = Decoder(model, slots=1)
+        self._continue = traced_once(self._continue_rows)
+
+    def continue_text(self, inputs: Tensors) -> Tensors:
+        return self.generate(inputs | {"num_generate": tf.constant(self._model.settings.num_generate)})
+
+    def generate(self, inputs: Tensors) -> Tensors:
+        request = read_request(inputs, self._model.limits)
+        outputs = self._continue(request, self._options.defaults(tf.size(request.errors)), tf.constant(True))
+        return {"text": outputs["text"]}
+
+    def sample(self, inputs: Tensors) -> Tensors:
+        request = read_request(inputs, self._model.limits)
+        return self._continue(request, self._options.parse(request.columns["options"]), tf.constant(False))
+
+    def _continue_rows(self, request: Request, options: RowOptions, refuse_errors: tf.Tensor) -> Tensors:
+        limits = self._model.limits
+        prompts, counts = request.columns["start_string"], request.columns["num_generate"]
+        ids = self._model.source_ids(prompts)
+        errors = first_error(
+            request.errors,
+            error_where(
+                (counts < 0) | (counts > limits.max_num_generate),
+                "num_generate is ",
+                counts,
+                f", but must be from 0 to {limits.max_num_generate}; ask for a number in that range.",
+            ),
+            options.errors,
+            too_many_tokens("start_string", ids, limits.max_source_tokens),
+        )
+        served = refuse_call(tf.where(refuse_errors, errors, ""), errors == "")
+        rows = true_indices(served & (counts > 0))
+        ids, values, counts = take_rows((ids, options.values, counts), rows)
+        # The search starts from the prompt's last token, or from the start id if it has none.
+        with_start = enclose(ids, start=[self._model.spec.rules.start_id])
+        first_token = tf.gather(with_start.values, with_start.row_limits() - 1)
+        found = self._decoder.decode(self._decoder.job(_all_but_last(ids), values, first_token, counts))
+        texts = prompts + put_rows(tf.fill(tf.shape(prompts), ""), rows, found.texts[:, 0])
+        return {"text": tf.where(served, texts, ""), "error": errors}
+
+
+def _all_but_last(ids: tf.RaggedTensor) -> tf.RaggedTensor:
+    places = tf.ragged.range(
+        ids.row_starts(), ids.row_starts() + tf.cast(tf.maximum(row_lengths(ids) - 1, 0), tf.int64)
+    )
+    return places.with_values(tf.gather(ids.values, places.values))

@@ -1,0 +1,99 @@
+"""Each row's request options as tensors, parsed in the graph from the one table of options."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from t2x.exporter.graph.messages import error_where, first_error, quoted
+from t2x.exporter.graph.query_string import split_queries
+from t2x.exporter.tracing import take_rows
+from t2x.signatures.limits import Limits
+from t2x.signatures.options import OPTIONS, Option, Value
+
+# Converting a malformed or very long number fails the whole call, so only these forms get that far.
+_FORMS = {
+    bool: "(?i:true|false|1|0)",
+    int: r"-?\d{1,20}",
+    float: r"-?(?:\d{1,4}(?:\.\d{0,21})?|\.\d{1,21})(?:[eE][-+]?\d{1,2})?",
+}
+_TYPES = {bool: tf.bool, int: tf.int32, float: tf.float32, str: tf.string}
+
+
+class RowOptions(NamedTuple):
+    # Every option, [batch]. One with no default is 0 when absent; a seed is text, and empty when absent.
+    values: dict[str, tf.Tensor]
+    given: dict[str, tf.Tensor]  # whether the row names the option itself
+    errors: tf.Tensor  # [batch]
+
+
+def _dtype(option: Option) -> tf.DType:
+    too_wide = option.type is int and not isinstance(option.maximum, str) and option.maximum > tf.int32.max
+    return tf.string if too_wide else _TYPES[option.type]
+
+
+class OptionReader:
+    def __init__(
+        self, accepted: Mapping[str, Option], defaults: Mapping[str, Value | None], limits: Limits
+    ) -> None:
+        self._accepted = accepted
+        self._defaults = defaults
+        self._limits = limits
+
+    def defaults(self, batch: tf.Tensor) -> RowOptions:
+        values = {name: tf.fill([batch], self._default(option)) for name, option in OPTIONS.items()}
+        return RowOptions(values, dict.fromkeys(OPTIONS, tf.zeros([batch], tf.bool)), tf.fill([batch], ""))
+
+    def parse(self, queries: tf.Tensor) -> RowOptions:
+        # The rows of a request mostly carry the same options.
+        distinct, row_query = tf.unique(queries)
+        return take_rows(self._parse(distinct), row_query)
+
+    def _default(self, option: Option) -> tf.Tensor:
+        value, dtype = self._defaults.get(option.name, option.default), _dtype(option)
+        if value is None:
+            return tf.zeros([], dtype)
+        return tf.constant(str(value) if dtype == tf.string else value, dtype)
+
+    def _parse(self, queries: tf.Tensor) -> RowOptions:
+        batch = tf.size(queries)
+        pairs = split_queries(queries)
+        options = list(self._accepted.values())
+        matches = pairs.names[:, None] == list(self._accepted)  # [pairs, options]
+        # The last mention of an option counts. The extra column collects unknown names; 0 means no mention.
+        matches = tf.concat([matches, ~tf.reduce_any(matches, axis=1, keepdims=True)], axis=1)
+        numbers = tf.where(matches, tf.range(tf.size(pairs.names))[:, None] + 1, 0)
+        mentions = tf.maximum(tf.math.unsorted_segment_max(numbers, pairs.rows, batch), 0)
+        unknown = tf.gather(tf.concat([[""], pairs.names], 0), mentions[:, -1])
+        texts = tf.unstack(
+            tf.gather(tf.concat([[""], pairs.values], 0), mentions[:, :-1]), len(options), axis=1
+        )
+        named = tf.unstack(mentions[:, :-1] > 0, len(options), axis=1)
+
+        values, given, _ = self.defaults(batch)
+        known = ", ".join(sorted(self._accepted))
+        errors = [
+            pairs.errors,
+            error_where(
+                mentions[:, -1] > 0, "There is no option ", quoted(unknown), f"; use one of {known}."
+            ),
+        ]
+        for option, text, is_named in zip(options, texts, named, strict=True):
+            value, valid = self._convert(option, text)
+            given[option.name] = is_named & valid
+            values[option.name] = tf.where(given[option.name], value, values[option.name])
+            expected = f", but must be {option.expected(self._limits)}; correct it or leave it out."
+            errors.append(error_where(is_named & ~valid, f"{option.name} is ", quoted(text), expected))
+        return RowOptions(values, given, first_error(*errors))
+
+    def _convert(self, option: Option, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The option's values [batch], and which of them are valid."""
+        highest = option.highest(self._limits)
+        if option.type is str:
+            return text, tf.strings.length(text) <= highest
+        well_formed = tf.strings.regex_full_match(text, _FORMS[option.type])
+        if option.type is bool:
+            return tf.strings.regex_full_match(text, "(?i:true|1)"), well_formed
+        number = tf.strings.to_number(tf.where(well_formed, text, "0"), tf.float64)
+        valid = well_formed & (number >= option.minimum) & (number <= float(highest))
+        return text if _dtype(option) == tf.string else tf.cast(number, _dtype(option)), valid

@@ -1,0 +1,58 @@
+"""The signature that scores given translations."""
+
+import tensorflow as tf
+
+from t2x.exporter.graph.batches import Plan, run_in_batches
+from t2x.exporter.graph.messages import error_where, first_error
+from t2x.exporter.graph.model import Model, enclose
+from t2x.exporter.graph.options import OptionReader
+from t2x.exporter.graph.request import read_request, too_many_tokens
+from t2x.exporter.tracing import put_rows, row_lengths, take_rows, true_indices
+
+_BATCH_TOKENS = 384  # each target token has logits for the whole vocabulary
+
+
+class Scoring:
+    def __init__(self, model: Model, options: OptionReader) -> None:
+        self._model = model
+        self._options = options
+
+    def score(self, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        model, end_id = self._model, self._model.spec.rules.end_id
+        columns, errors = read_request(inputs, model.limits)
+        source = model.source_ids(columns["sentence"])
+        target = enclose(
+            model.target_tokenizer.tokenize(columns["target"]), end=() if end_id is None else [end_id]
+        )
+        errors = first_error(
+            errors,
+            self._options.parse(columns["options"]).errors,
+            too_many_tokens("sentence", source, model.limits.max_source_tokens),
+            too_many_tokens("target", target, model.limits.max_output_tokens),
+            error_where(
+                row_lengths(source) == 0, "sentence has no tokens, but the model needs one; send text."
+            ),
+        )
+        lengths = tf.where(errors == "", row_lengths(target), 0)
+        rows = true_indices(lengths > 0)
+        sizes = tf.gather(tf.maximum(row_lengths(source), lengths), rows)
+        (log_probs,), places = run_in_batches(
+            self._score_batch,
+            take_rows((source, target), rows),
+            Plan(tf.zeros_like(rows), sizes, _BATCH_TOKENS // sizes),
+            (tf.float32,),
+            model.settings.parallel_batches,
+        )
+        log_probs = put_rows(tf.zeros_like(lengths, tf.float32), rows, tf.gather(log_probs, places))
+        finite = tf.where(tf.math.is_finite(log_probs), log_probs, tf.float32.min)
+        return {"log_prob": finite, "length": lengths, "error": errors}
+
+    def _score_batch(
+        self, pairs: tuple[tf.RaggedTensor, tf.RaggedTensor], rows: tf.Tensor
+    ) -> tuple[tf.Tensor]:
+        source, target = take_rows(pairs, rows)
+        starts = tf.fill(tf.shape(rows), self._model.spec.rules.start_id)
+        shifted = put_rows(tf.roll(target.values, 1, 0), target.row_starts(), starts)
+        logits = self._model.network.forced_logits(source, target.with_values(shifted))
+        log_probs = tf.gather(tf.nn.log_softmax(logits), target.values, batch_dims=1)
+        return (tf.math.segment_sum(log_probs, target.value_rowids()),)

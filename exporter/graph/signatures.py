@@ -1,0 +1,84 @@
+"""Puts a model's signatures together, each with its warm-up requests."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from t2x.exporter.graph.generation import Generation
+from t2x.exporter.graph.model import Model
+from t2x.exporter.graph.options import OptionReader
+from t2x.exporter.graph.scoring import Scoring
+from t2x.exporter.graph.t2t_examples import translate_examples
+from t2x.exporter.graph.translation import Tensors, Translation
+from t2x.signatures import contract
+from t2x.signatures.description import Description
+from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS
+
+_WARMUP_TEXT = "The house is wonderful."
+
+
+class Endpoint(NamedTuple):
+    signature: contract.Signature
+    compute: Callable[[Tensors], Tensors]
+    warmup: Mapping[str, list[Any]]
+
+    def trace(self) -> tf.types.experimental.ConcreteFunction:
+        inputs = {name: tf.TensorSpec([None], dtype, name) for name, dtype in self.signature.inputs.items()}
+
+        def serve(*tensors: tf.Tensor) -> Tensors:
+            outputs = self.compute(dict(zip(inputs, tensors, strict=True)))
+            return {name: outputs[name] for name in self.signature.outputs}
+
+        return tf.function(serve, autograph=False).get_concrete_function(*inputs.values())
+
+    def warmup_inputs(self) -> dict[str, np.ndarray]:
+        types = {"string": object, "int32": np.int32}
+        return {
+            name: np.array(self.warmup[name], types[kind]) for name, kind in self.signature.inputs.items()
+        }
+
+
+def endpoints(model: Model, description: Description) -> list[Endpoint]:
+    def describe(inputs: Tensors) -> Tensors:
+        return {"description": tf.fill([tf.size(inputs["request"])], description.to_json())}
+
+    for_task = _generation_endpoints if model.spec.task == "generation" else _translation_endpoints
+    return [*for_task(model, description), Endpoint(contract.DESCRIBE, describe, {"request": [""]})]
+
+
+def _translation_endpoints(model: Model, description: Description) -> list[Endpoint]:
+    options = OptionReader(TRANSLATE_OPTIONS, description.defaults, model.limits)
+    translation = Translation(model, options)
+    # Short enough for any limit that the export sets, since a warm-up request that fails stops the load.
+    fits = (
+        min(model.limits.max_row_bytes, model.limits.max_request_bytes, model.limits.max_source_tokens) >= 100
+    )
+    sentence = [_WARMUP_TEXT if fits else ""]
+    default = Endpoint(contract.TRANSLATE_TEXT, translation.translate_text, {"sentence": sentence})
+    if model.settings.t2t_signature:
+        example = tf.train.Example()
+        example.features.feature["inputs"].int64_list.value.extend(model.spec.source_end_ids)
+        compute = partial(translate_examples, model, translation)
+        default = Endpoint(contract.T2T_EXAMPLES, compute, {"input": [example.SerializeToString()]})
+    return [
+        default,
+        Endpoint(contract.TRANSLATE, translation.translate, {"sentence": sentence, "options": [""]}),
+        Endpoint(
+            contract.SCORE,
+            Scoring(model, options).score,
+            {"sentence": sentence, "target": sentence, "options": [""]},
+        ),
+    ]
+
+
+def _generation_endpoints(model: Model, description: Description) -> list[Endpoint]:
+    generation = Generation(model, OptionReader(SAMPLE_OPTIONS, description.defaults, model.limits))
+    warmup: dict[str, list[Any]] = {"start_string": [""], "num_generate": [1], "options": [""]}
+    return [
+        Endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup),
+        Endpoint(contract.GENERATE, generation.generate, warmup),
+        Endpoint(contract.SAMPLE, generation.sample, warmup),
+    ]

@@ -1,0 +1,86 @@
+"""The decoder's keys and values, which never move when the beam is reordered.
+
+At each step every hypothesis of a sentence writes to a new slot of its own, and a small mask says which slots
+each hypothesis descends from. Only that mask follows the beam. Between runs of steps, `compact` drops the
+slots that no hypothesis sees any more, so a sentence keeps little more than one slot for each position.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import tensorflow as tf
+
+from t2x.exporter.networks.heads import HIDDEN, PLACE_MULTIPLE
+from t2x.exporter.networks.layers import KeysAndValues
+from t2x.exporter.tracing import round_up
+
+
+class Cache(NamedTuple):
+    layers: tuple[KeysAndValues, ...]  # each [batch, heads, slots, depth]
+    ancestry: tf.Tensor  # an attention bias [batch, beam, slots]
+    positions: tf.Tensor  # [batch, slots]
+    free_group: tf.Tensor  # the next step writes to the slots from free_group * beam on
+
+    @classmethod
+    def empty(cls, batch: tf.Tensor, beam: tf.Tensor, heads: int, depths: Sequence[int]) -> Self:
+        """A cache to be compacted before its first step. Its one slot gives `compact` something to copy."""
+        blanks = [tf.zeros([batch, heads, 1, depth]) for depth in depths]
+        layers = tuple(KeysAndValues(blank, blank) for blank in blanks)
+        return cls(layers, tf.fill([batch, beam, 1], HIDDEN), tf.zeros([batch, 1], tf.int32), tf.constant(0))
+
+    def compact(self, rows: tf.Tensor, position: tf.Tensor, steps: tf.Tensor) -> "Cache":
+        """A fresh copy of the chosen rows' live slots, in their order, with room for `steps` more steps."""
+        ancestry = tf.gather(self.ancestry, rows)
+        beam = tf.shape(ancestry)[1]
+        _, heads, old_slots, _ = tf.unstack(tf.shape(self.layers[0].keys))
+        live = tf.cast(tf.reduce_max(ancestry, axis=1) > HIDDEN, tf.int32)  # [batch, old slots]
+        groups = (tf.reduce_max(tf.reduce_sum(live, axis=1)) + beam - 1) // beam
+        slots = tf.range(round_up(groups + steps, PLACE_MULTIPLE) * beam)
+        # Slot n copies the nth live slot. The rest copy the last one, and stay hidden.
+        seen = tf.cumsum(live, axis=1)
+        sources = tf.minimum(tf.searchsorted(seen, slots + tf.ones_like(rows)[:, None]), old_slots - 1)
+        in_use = slots < seen[:, -1:]
+        flat_sources = (rows[:, None] * heads + tf.range(heads))[:, :, None] * old_slots + sources[:, None, :]
+
+        def copy(tensor: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.reshape(tensor, [-1, tf.shape(tensor)[3]]), flat_sources)
+
+        old_positions = tf.gather(tf.gather(self.positions, rows), sources, batch_dims=1)
+        return Cache(
+            layers=tf.nest.map_structure(copy, self.layers),
+            ancestry=tf.where(in_use[:, None, :], tf.gather(ancestry, sources, axis=2, batch_dims=1), HIDDEN),
+            positions=tf.where(in_use, old_positions, position + slots // beam - groups),
+            free_group=groups,
+        )
+
+    def reorder(self, parents: tf.Tensor) -> "Cache":
+        return self._replace(ancestry=tf.gather(self.ancestry, parents, batch_dims=1))
+
+
+class CacheWriter:
+    """One step's writes, layer by layer."""
+
+    def __init__(self, cache: Cache, heads: int) -> None:
+        batch, beam, slots = tf.unstack(tf.shape(cache.ancestry))
+        own_slot = tf.one_hot(cache.free_group * beam + tf.range(beam), slots, 0.0, HIDDEN)
+        self.ancestry = tf.maximum(cache.ancestry, own_slot)
+        self._cache = cache
+        self._layers = list(cache.layers)
+        self._targets = tf.range(batch * heads) * (slots // beam) + cache.free_group
+        self._shape = tf.shape(cache.layers[0].keys)
+        self._by_group = tf.stack([-1, beam * self._shape[3]])
+
+    def remember(self, layer: int, new: KeysAndValues) -> KeysAndValues:
+        self._layers[layer] = tf.nest.map_structure(self._write, self._layers[layer], new)
+        return self._layers[layer]
+
+    def _write(self, stored: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
+        # A scatter would copy the whole cache. Writing in place is safe because `compact` gave each tensor a
+        # buffer of its own, and nothing reads the tensor from before the write.
+        written = tf.raw_ops.InplaceUpdate(
+            x=tf.reshape(stored, self._by_group), i=self._targets, v=tf.reshape(new, self._by_group)
+        )
+        return tf.reshape(written, self._shape)
+
+    def finish(self) -> Cache:
+        return Cache(tuple(self._layers), self.ancestry, self._cache.positions, self._cache.free_group + 1)

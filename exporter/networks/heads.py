@@ -1,0 +1,57 @@
+"""Between packed activations [rows, heads * depth] and attention's [batch, heads, places, depth].
+
+One gather does the splitting, the padding and the transposition, so the products see no padding at all.
+"""
+
+from typing import Self
+
+import tensorflow as tf
+
+from t2x.exporter.tracing import round_up, row_lengths, true_indices
+
+HIDDEN = -1e30  # an attention bias that hides a place
+# Attention sizes come in multiples of this, since oneDNN compiles a kernel for each new shape.
+PLACE_MULTIPLE = 8
+
+
+class Layout:
+    """Which packed row stands at each of the [batch, places]; padding repeats some real row."""
+
+    def __init__(self, rows: tf.Tensor, filled: tf.Tensor, heads: int) -> None:
+        """`filled` [rows] is the flat place of each packed row."""
+        places = tf.shape(rows)[1]
+        self._heads = heads
+        self._rows = rows[:, None, :]
+        head = tf.range(heads)
+        self._merge = (filled // places * (heads * places) + filled % places)[:, None] + head * places
+
+    @classmethod
+    def of_beams(cls, tokens: tf.Tensor, heads: int) -> Self:
+        """The hypotheses [batch, beam] of a sentence are its places."""
+        every = tf.range(tf.size(tokens))
+        return cls(tf.reshape(every, tf.shape(tokens)), every, heads)
+
+    def split(self, packed: tf.Tensor, parts: int) -> list[tf.Tensor]:
+        """[rows, parts * heads * depth] to `parts` tensors [batch, heads, places, depth]."""
+        slices = tf.reshape(packed, [-1, packed.shape[1] // (parts * self._heads)])
+        first = self._rows * (parts * self._heads) + tf.range(self._heads)[:, None]
+        return [tf.gather(slices, first + part * self._heads if part else first) for part in range(parts)]
+
+    def merge(self, by_head: tf.Tensor, depth: int) -> tf.Tensor:
+        """[batch, heads, places, depth] to [rows, heads * depth]."""
+        return tf.reshape(tf.gather(tf.reshape(by_head, [-1, depth]), self._merge), [-1, self._heads * depth])
+
+
+class Sequences:
+    """Sentences packed end to end."""
+
+    def __init__(self, ids: tf.RaggedTensor, heads: int) -> None:
+        lengths = row_lengths(ids)
+        self.places = tf.range(round_up(tf.reduce_max(lengths), PLACE_MULTIPLE))
+        real = self.places < lengths[:, None]  # [batch, places]
+        filled = true_indices(tf.reshape(real, [-1]))
+        rows = tf.where(real, tf.cumsum(lengths, exclusive=True)[:, None] + self.places, 0)
+        self.ids = ids.values
+        self.positions = filled % tf.size(self.places)  # [rows]
+        self.layout = Layout(rows, filled, heads)
+        self.padding = tf.where(real, 0.0, HIDDEN)[:, None, None, :]  # [batch, 1, 1, places]

@@ -1,0 +1,145 @@
+"""The blocks of a Transformer layer, over packed activations [rows, width]."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from t2x.exporter.networks import spec
+from t2x.exporter.networks.heads import Layout
+from t2x.exporter.networks.linear import Linear, Normalizer, Scaled, optional_weight, side_by_side, times
+
+_ACTIVATIONS = {
+    "gelu": tf.nn.gelu,
+    "gelu_tanh": partial(tf.nn.gelu, approximate=True),
+    "swish": lambda x: x * tf.sigmoid(x),
+}
+
+
+@dataclass(frozen=True)
+class Style:
+    """What all the blocks of one network have in common."""
+
+    settings: spec.TransformerSpec
+    linear: type[Linear]
+
+    def normalizer(self, norm: spec.Norm, factor: float = 1.0) -> Normalizer:
+        centre = self.settings.norm_kind == "layer"
+        return Normalizer(norm, centre=centre, epsilon=self.settings.norm_epsilon, factor=factor)
+
+
+class KeysAndValues(NamedTuple):
+    keys: tf.Tensor  # [batch, heads, places, depth]; an encoder's are [batch, heads, depth, places]
+    values: tf.Tensor  # [batch, heads, places, depth]
+
+
+class Sight(NamedTuple):
+    """How the queries see the keys. Both broadcast over the axes of size 1."""
+
+    bias: tf.Tensor  # [batch, heads, queries, keys]
+    distances: tf.Tensor  # [batch, queries, keys]: key position - query position
+
+
+def by_distance(table: tf.Variable, distances: tf.Tensor) -> tf.Tensor:
+    """The rows of a table [2 * reach + 1, ...] for each distance."""
+    reach = table.shape[0] // 2
+    return tf.gather(table, tf.clip_by_value(distances, -reach, reach) + reach)
+
+
+class Block(tf.Module):
+    """A residual block: its norm, and the products that lead into it and out of it."""
+
+    def __init__(
+        self, style: Style, norm: spec.Norm, first: spec.Dense, last: spec.Dense, *, relu: bool = False
+    ) -> None:
+        super().__init__()
+        self._norm = style.normalizer(norm)
+        self._norm_first = style.settings.norm_place == "before"
+        if self._norm_first:
+            self._first = style.linear(
+                self._norm.with_bias_folded(first), input_scale=self._norm.scale, relu=relu
+            )
+        else:
+            self._first = style.linear(first, relu=relu)
+        self._last = style.linear(last, after_relu=relu)
+
+    def _enter(self, x: tf.Tensor) -> Scaled:
+        return self._first(self._norm.standardize(x) if self._norm_first else Scaled(x))
+
+    def _leave(self, x: tf.Tensor, inner: Scaled) -> tf.Tensor:
+        x = self._last(inner).resolve() + x
+        return x if self._norm_first else self._norm(x)
+
+
+class FeedForward(Block):
+    def __init__(self, style: Style, weights: spec.FeedForward) -> None:
+        self._gated = weights.multiplier is not None
+        self._only_relu = style.settings.activation == "relu" and not self._gated
+        self._activation = _ACTIVATIONS.get(style.settings.activation, tf.nn.relu)
+        first = side_by_side(weights.inner, weights.multiplier) if weights.multiplier else weights.inner
+        super().__init__(style, weights.norm, first, weights.outer, relu=self._only_relu)
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        inner = self._enter(x)
+        if self._gated:
+            gate, multiplier = tf.split(inner.resolve(), 2, axis=1)
+            inner = Scaled(self._activation(gate) * multiplier)
+        elif not self._only_relu:
+            inner = Scaled(self._activation(inner.resolve()))
+        return self._leave(x, inner)
+
+
+class SelfAttention(Block):
+    def __init__(self, style: Style, weights: spec.Attention) -> None:
+        first = side_by_side(times(weights.query, style.settings.query_scale), weights.key, weights.value)
+        super().__init__(style, weights.norm, first, weights.output)
+        self.depth = weights.value.kernel.shape[1] // style.settings.heads
+        self._relative_keys = optional_weight(weights.relative_keys)
+        self._relative_values = optional_weight(weights.relative_values)
+
+    def __call__(
+        self,
+        x: tf.Tensor,
+        layout: Layout,
+        sight: Sight,
+        remember: Callable[[KeysAndValues], KeysAndValues] | None,
+    ) -> tf.Tensor:
+        """`remember` adds the new keys and values to the earlier ones, and returns them all."""
+        queries, keys, values = layout.split(self._enter(x).resolve(), parts=3)
+        if remember:
+            keys, values = remember(KeysAndValues(keys, values))
+        logits = tf.matmul(queries, keys, transpose_b=True) + sight.bias
+        if self._relative_keys is not None:
+            logits += _per_query(queries, by_distance(self._relative_keys, sight.distances), transpose=True)
+        attention = tf.nn.softmax(logits)
+        context = tf.matmul(attention, values)
+        if self._relative_values is not None:
+            context += _per_query(attention, by_distance(self._relative_values, sight.distances))
+        return self._leave(x, Scaled(layout.merge(context, self.depth)))
+
+
+def _per_query(by_head: tf.Tensor, matrices: tf.Tensor, *, transpose: bool = False) -> tf.Tensor:
+    """Multiplies [batch, heads, queries, n] by each query's own matrix [batch, queries, n, m]."""
+    swap = [0, 2, 1, 3]
+    return tf.transpose(tf.matmul(tf.transpose(by_head, swap), matrices, transpose_b=transpose), swap)
+
+
+class CrossAttention(Block):
+    def __init__(self, style: Style, weights: spec.Attention) -> None:
+        super().__init__(
+            style, weights.norm, times(weights.query, style.settings.query_scale), weights.output
+        )
+        self._depth = weights.value.kernel.shape[1] // style.settings.heads
+        self._keys_and_values = style.linear(side_by_side(weights.key, weights.value))
+
+    def memorize(self, encoded: tf.Tensor, layout: Layout) -> KeysAndValues:
+        keys, values = layout.split(self._keys_and_values(Scaled(encoded)).resolve(), parts=2)
+        # Transposed once here, which nearly halves the product at each step.
+        return KeysAndValues(tf.linalg.matrix_transpose(keys), values)
+
+    def __call__(self, x: tf.Tensor, layout: Layout, memory: KeysAndValues, bias: tf.Tensor) -> tf.Tensor:
+        (queries,) = layout.split(self._enter(x).resolve(), parts=1)
+        attention = tf.nn.softmax(tf.matmul(queries, memory.keys) + bias)
+        return self._leave(x, Scaled(layout.merge(tf.matmul(attention, memory.values), self._depth)))

@@ -1,0 +1,101 @@
+"""Matrix products and norms over activations [rows, width]."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import tensorflow as tf
+
+from t2x.exporter.networks.spec import Array, Dense, Norm
+
+
+def weight(values: np.ndarray) -> tf.Variable:
+    # Constants would be copied through every graph optimisation pass, which makes loading ten times slower.
+    return tf.Variable(np.ascontiguousarray(values), trainable=False)
+
+
+def optional_weight(values: Array | None) -> tf.Variable | None:
+    return None if values is None else weight(values)
+
+
+class Scaled(NamedTuple):
+    """Activations whose positive factor per row is not yet applied, so that several factors cost one pass."""
+
+    values: tf.Tensor  # [rows, width]
+    factor: tf.Tensor | None = None  # [rows, 1]
+
+    def resolve(self) -> tf.Tensor:
+        return self.values if self.factor is None else self.values * self.factor
+
+
+class Linear(Protocol):
+    """relu?((x * input_scale) @ kernel + bias), in float32 or in int8."""
+
+    def __init__(
+        self, dense: Dense, *, input_scale: Array | None = None, relu: bool = False, after_relu: bool = False
+    ) -> None: ...
+
+    def __call__(self, inputs: Scaled) -> Scaled: ...
+
+    def columns(self, ids: tf.Tensor) -> tf.Tensor:
+        """The kernel's columns as rows [ids, inputs]: a lookup in an embedding that is stored transposed."""
+
+
+class FloatLinear(tf.Module):
+    def __init__(
+        self, dense: Dense, *, input_scale: Array | None = None, relu: bool = False, after_relu: bool = False
+    ) -> None:
+        super().__init__()
+        self._kernel = weight(dense.kernel if input_scale is None else dense.kernel * input_scale[:, None])
+        self._bias = optional_weight(dense.bias)
+        self._relu = relu
+
+    def __call__(self, inputs: Scaled) -> Scaled:
+        outputs = tf.matmul(inputs.resolve(), self._kernel)
+        if self._bias is not None:
+            outputs = tf.nn.bias_add(outputs, self._bias)
+        return Scaled(tf.nn.relu(outputs) if self._relu else outputs)
+
+    def columns(self, ids: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(tf.gather(tf.convert_to_tensor(self._kernel), ids, axis=1))
+
+
+def side_by_side(*parts: Dense) -> Dense:
+    """Several products of one input as a single one."""
+    kernel = np.concatenate([part.kernel for part in parts], axis=1)
+    if all(part.bias is None for part in parts):
+        return Dense(kernel)
+    biases = [np.zeros_like(part.kernel[0]) if part.bias is None else part.bias for part in parts]
+    return Dense(kernel, np.concatenate(biases))
+
+
+def times(dense: Dense, factor: float) -> Dense:
+    return Dense(dense.kernel * factor, None if dense.bias is None else dense.bias * factor)
+
+
+class Normalizer(tf.Module):
+    """Layer or RMS norm, whose scale and bias can be left to the product that follows."""
+
+    def __init__(self, norm: Norm, *, centre: bool, epsilon: float, factor: float = 1.0) -> None:
+        super().__init__()
+        width = len(norm.scale)
+        self._centre = centre
+        self._epsilon = epsilon * width
+        # `standardize` divides by the root of a sum, not of a mean.
+        self.scale = norm.scale * np.float32(factor * width**0.5)
+        self.bias = None if norm.bias is None else norm.bias * np.float32(factor)
+
+    def standardize(self, x: tf.Tensor) -> Scaled:
+        if self._centre:
+            x = x - tf.reduce_mean(x, axis=1, keepdims=True)
+        length = tf.math.reduce_euclidean_norm(x, axis=1, keepdims=True)
+        return Scaled(x, tf.math.rsqrt(tf.square(length) + self._epsilon))
+
+    def with_bias_folded(self, dense: Dense) -> Dense:
+        if self.bias is None:
+            return dense
+        shift = self.bias @ dense.kernel
+        return Dense(dense.kernel, shift if dense.bias is None else dense.bias + shift)
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        x = self.standardize(x).resolve() * self.scale
+        return x if self.bias is None else tf.nn.bias_add(x, self.bias)

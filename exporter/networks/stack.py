@@ -1,0 +1,81 @@
+"""An encoder or a decoder: the embedding, the layers and the last norm."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from t2x.exporter.networks import spec
+from t2x.exporter.networks.heads import Layout
+from t2x.exporter.networks.layers import (
+    CrossAttention,
+    FeedForward,
+    KeysAndValues,
+    SelfAttention,
+    Sight,
+    Style,
+    by_distance,
+)
+from t2x.exporter.networks.linear import Linear, optional_weight
+
+
+class Memory(NamedTuple):
+    """The source, as the decoder attends to it."""
+
+    layers: tuple[KeysAndValues, ...]
+    padding: tf.Tensor  # an attention bias [batch, heads or 1, queries or 1, places]
+
+
+class Stack(tf.Module):
+    def __init__(
+        self, style: Style, weights: spec.Stack, embedding: Linear, output_scale: float = 1.0
+    ) -> None:
+        super().__init__()
+        self._embedding = embedding
+        self._embedding_scale = weights.embedding_scale
+        self._zero_id = weights.zero_id
+        self._offset = optional_weight(weights.offset)
+        self._frequencies = weights.positions.frequencies if weights.positions else None
+        self._position_bias = optional_weight(weights.position_bias)
+        self._self_attention = [SelfAttention(style, layer.self_attention) for layer in weights.layers]
+        self._cross_attention = [
+            CrossAttention(style, layer.cross_attention) for layer in weights.layers if layer.cross_attention
+        ]
+        self._feed_forward = [FeedForward(style, layer.feed_forward) for layer in weights.layers]
+        self._final_norm = style.normalizer(weights.final_norm, output_scale) if weights.final_norm else None
+        self._output_scale = output_scale
+        self.depths = tuple(attention.depth for attention in self._self_attention)
+
+    def embed(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        """Ids [rows] at positions [rows or 1] to activations [rows, width]."""
+        x = self._embedding.columns(ids) * self._embedding_scale
+        if self._zero_id is not None:
+            x *= tf.cast(ids[:, None] != self._zero_id, tf.float32)
+        if self._offset is not None:
+            x += self._offset
+        if self._frequencies is not None:
+            angles = tf.cast(positions[:, None], tf.float32) * self._frequencies
+            x += tf.concat([tf.sin(angles), tf.cos(angles)], axis=1)
+        return x
+
+    def memorize(self, encoded: tf.Tensor, layout: Layout) -> tuple[KeysAndValues, ...]:
+        return tuple(attention.memorize(encoded, layout) for attention in self._cross_attention)
+
+    def __call__(
+        self,
+        x: tf.Tensor,
+        layout: Layout,
+        sight: Sight,
+        memory: Memory | None = None,
+        remember: Callable[[int, KeysAndValues], KeysAndValues] | None = None,
+    ) -> tf.Tensor:
+        if self._position_bias is not None:
+            position_bias = tf.transpose(by_distance(self._position_bias, sight.distances), [0, 3, 1, 2])
+            sight = sight._replace(bias=sight.bias + position_bias)
+        for layer, self_attention in enumerate(self._self_attention):
+            x = self_attention(x, layout, sight, partial(remember, layer) if remember else None)
+            if memory:
+                x = self._cross_attention[layer](x, layout, memory.layers[layer], memory.padding)
+            x = self._feed_forward[layer](x)
+        return self._final_norm(x) if self._final_norm else x * self._output_scale

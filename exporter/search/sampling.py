@@ -1,0 +1,55 @@
+"""Draws the next token of each row whose temperature is above 0. Such rows have a beam of one."""
+
+import tensorflow as tf
+
+from t2x.exporter.search.adjustments import force, steps_taken, when_needed
+from t2x.exporter.search.state import NO_TOKEN, Goals, Hypotheses
+
+_DRAWS = 2**52
+_COLDEST = 1e-6  # dividing by less could overflow
+
+
+def sample(log_probs: tf.Tensor, live: Hypotheses, goals: Goals) -> tf.Tensor:
+    sampling = goals.temperature > 0
+
+    def draw() -> tf.Tensor:
+        tokens = _draw(log_probs[:, 0], goals, _uniform(goals.seed, steps_taken(live)))
+        return force(log_probs, tf.where(sampling, tokens, NO_TOKEN))
+
+    return when_needed(sampling, log_probs, draw)
+
+
+def fill_in_seeds(seeds: tf.Tensor) -> tf.Tensor:
+    """Gives each empty seed [batch] a value of its own."""
+    # The raw op ignores any global seed in the exporting process, and so differs after a restart too.
+    fresh = tf.raw_ops.RandomUniformInt(
+        shape=tf.shape(seeds), minval=tf.constant(0, tf.int64), maxval=tf.constant(_DRAWS, tf.int64)
+    )
+    return tf.where(seeds == "", tf.strings.as_string(fresh), seeds)
+
+
+def _uniform(seeds: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
+    """A number in (0, 1) that depends on nothing but the row's seed and the step."""
+    hashed = tf.strings.to_hash_bucket_strong(seeds + ":" + tf.strings.as_string(step), _DRAWS, key=[1, 2])
+    return (tf.cast(hashed, tf.float64) + 0.5) / _DRAWS
+
+
+def _draw(log_probs: tf.Tensor, goals: Goals, uniform: tf.Tensor) -> tf.Tensor:
+    """One token [batch] from log_probs [batch, vocab], by inverting the cumulative weights."""
+    vocab = log_probs.shape[1]
+    gaps = log_probs - tf.reduce_max(log_probs, axis=1, keepdims=True)
+    weights = tf.exp(gaps / tf.maximum(goals.temperature, _COLDEST)[:, None])
+    top_k = tf.where(goals.top_k > 0, tf.minimum(goals.top_k, vocab), vocab)
+    filtered = (goals.temperature > 0) & ((top_k < vocab) | (goals.top_p < 1))
+
+    def keep_likeliest() -> tf.Tensor:
+        ranked = tf.math.top_k(weights, tf.reduce_max(tf.where(filtered, top_k, 1))).values
+        in_top_k = tf.range(tf.shape(ranked)[1]) < top_k[:, None]
+        mass = tf.cumsum(tf.cast(tf.where(in_top_k, ranked, 0.0), tf.float64), axis=1)
+        wanted = mass[:, -1:] * tf.cast(goals.top_p[:, None], tf.float64)
+        last = tf.minimum(tf.searchsorted(mass, wanted), tf.shape(ranked)[1] - 1)
+        lightest = tf.gather(ranked, last, batch_dims=1)
+        return tf.where(filtered[:, None] & (weights < lightest), 0.0, weights)
+
+    mass = tf.cumsum(tf.cast(when_needed(filtered, weights, keep_likeliest), tf.float64), axis=1)
+    return tf.minimum(tf.searchsorted(mass, mass[:, -1:] * uniform[:, None])[:, 0], vocab - 1)
