@@ -12,6 +12,8 @@ from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 from tensorflow.python.framework import op_def_registry
 
+from t2x.exporter.saved_graph import all_nodes
+
 # One version older than t2x supports, so that what its oldest server added can be named.
 SERVERS = tuple(f"2.{minor}" for minor in range(12, 21))
 
@@ -36,9 +38,8 @@ class RestrictedOp:
 
 def restricted_ops(meta_graph: MetaGraphDef) -> list[RestrictedOp]:
     """What some server lacks or breaks on, in the graph and in all its functions, each named once."""
-    graph = meta_graph.graph_def
-    functions = {function.signature.name for function in graph.library.function}
-    nodes = [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
+    functions = {function.signature.name for function in meta_graph.graph_def.library.function}
+    nodes = all_nodes(meta_graph)
     found = {use for node in nodes if node.op not in functions for use in _restrictions(node)}
     if any(_is_compiled(node) for node in nodes):
         reason = "needs XLA, which the server turns off unless it has --xla_cpu_compilation_enabled=true"

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from t2x.exporter import stock_ops
 from t2x.exporter.errors import ExportError
+from t2x.exporter.saved_graph import read_meta_graph
 from t2x.signatures.description import DESCRIPTION_FILE, Description
 
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
@@ -59,7 +59,7 @@ def write_version(
 
 
 def _check_ops(folder: Path, oldest_server: str) -> None:
-    [meta_graph] = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs
+    meta_graph = read_meta_graph(folder)
     promised = stock_ops.servers_from(oldest_server)
     faults = [str(use) for use in stock_ops.restricted_ops(meta_graph) if set(promised) - set(use.works_on)]
     if faults:

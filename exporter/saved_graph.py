@@ -1,0 +1,37 @@
+"""Reading a SavedModel's graph without loading it."""
+
+from pathlib import Path
+
+from google.protobuf import text_format
+from google.protobuf.message import DecodeError
+from tensorflow.core.framework.node_def_pb2 import NodeDef
+from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from t2x.exporter.errors import ExportError
+
+
+def read_meta_graph(folder: Path) -> MetaGraphDef:
+    """The graph that a server would load."""
+    binary, text = folder / "saved_model.pb", folder / "saved_model.pbtxt"
+    try:
+        if text.is_file() and not binary.is_file():
+            saved_model = text_format.Parse(text.read_bytes(), SavedModel())
+        else:
+            saved_model = SavedModel.FromString(binary.read_bytes())
+    except OSError as error:
+        raise ExportError(
+            f"Cannot read {binary} ({error.strerror}); give the folder that tf.saved_model.save wrote."
+        ) from error
+    except (DecodeError, text_format.ParseError) as error:
+        raise ExportError(f"The graph in {folder} is damaged or cut short; copy it again.") from error
+    for meta_graph in saved_model.meta_graphs:
+        if list(meta_graph.meta_info_def.tags) == ["serve"]:
+            return meta_graph
+    raise ExportError(f"{folder} holds no graph tagged serve; save it again with tf.saved_model.save.")
+
+
+def all_nodes(meta_graph: MetaGraphDef) -> list[NodeDef]:
+    """The nodes of the graph and of all its functions."""
+    graph = meta_graph.graph_def
+    return [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
