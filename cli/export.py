@@ -76,8 +76,6 @@ def _export(parser: _Parser, args: argparse.Namespace) -> None:
     spec = import_model(request)
     if args.num_generate is not None and spec.task != "generation":
         raise ExportError("--num_generate does not apply to a translation model; use --max_length.")
-    if args.t2t_signature and spec.toolkit != "tensor2tensor":
-        raise ExportError("--t2t_signature applies only to a tensor2tensor checkpoint; leave it out.")
     folder = export(spec, export_dir, settings)
     print(f"Exported {spec.source} to {folder}\nServe it with:\n  {serve_command(folder, settings)}")
 

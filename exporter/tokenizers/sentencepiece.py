@@ -44,11 +44,12 @@ class SentencePieceTokenizer(tf.Module):
     def __init__(self, spec: SentencePieceSpec) -> None:
         super().__init__()
         model = _serialised_model(spec)
+        separators = _word_separators(model)
         self._pieces = tf_text.SentencepieceTokenizer(model)
         # Longest first, because the first alternative that matches wins. The empty text is never a word.
         added = sorted(spec.added, key=len, reverse=True)
         self._added_pattern = "|".join(map(_literal, added))
-        self._boundary_pattern = "|".join([*map(_literal, added), f"[{_literal(_word_separators(model))}]+"])
+        self._boundary_pattern = "|".join([*map(_literal, added), f"[{_literal(separators)}]+"])
         self._added_ids = tf.lookup.StaticHashTable(
             tf.lookup.KeyValueTensorInitializer(["", *spec.added], [-1, *spec.added.values()]), -1
         )

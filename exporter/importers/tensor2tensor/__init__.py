@@ -12,9 +12,8 @@ from t2x.exporter.search.rules import SearchRules
 from t2x.exporter.spec import ModelSpec
 from t2x.signatures.options import Value
 
-__all__ = ["TOOLKIT", "load", "recognises"]
+__all__ = ["load", "recognises"]
 
-TOOLKIT = "tensor2tensor"
 _PAD_ID, _END_ID = 0, 1
 
 
@@ -42,7 +41,7 @@ def load(request: ImportRequest) -> ModelSpec:
         source_tokenizer=source,
         target_tokenizer=target,
         rules=SearchRules(start_id=_PAD_ID, end_id=_END_ID, length_base=decode.get("extra_length", int)),
-        toolkit=TOOLKIT,
+        toolkit="tensor2tensor",
         source=train.folder.resolve().name,
         source_lang=request.source_lang or problem.languages[0],
         target_lang=request.target_lang or problem.languages[1],

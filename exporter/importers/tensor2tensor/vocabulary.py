@@ -40,7 +40,7 @@ def read_vocabulary(path: Path) -> SubwordSpec:
         )
     if missing := sorted(ESCAPE_CHARACTERS - set(entries)):
         raise ExportError(
-            f"{path} has {len(entries)} entries and lacks {missing[0]!r}, which every subword vocabulary has; "
+            f"{path} has {len(entries)} entries and lacks {missing[0]!r}, which subword vocabularies have; "
             "give the whole file that t2t-datagen wrote (word vocabularies are not supported)."
         )
     return SubwordSpec(tuple(entries))
@@ -98,8 +98,8 @@ class VocabularyFinder:
             return fitting[0]
         listed = ", ".join(f"{file.name} has {len(contents[file])}" for file in fitting or files)
         raise ExportError(
-            f"{'More than one' if fitting else 'No'} vocabulary in {self.data_dir} has the checkpoint's {rows} "
-            f"entries ({listed}); give the one used in training with {flag}."
+            f"{'More than one' if fitting else 'No'} vocabulary in {self.data_dir} has the checkpoint's "
+            f"{rows} entries ({listed}); give the one used in training with {flag}."
         )
 
 
