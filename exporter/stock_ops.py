@@ -31,6 +31,7 @@ class RestrictedOp:
     op: str
     reason: str  # completes a sentence that starts with the op's name
     works_on: tuple[str, ...]
+    is_custom: bool = False
 
     def __str__(self) -> str:
         return f"{self.op} {self.reason} (it works on {name_servers(self.works_on)})"
@@ -87,7 +88,7 @@ def _restrictions(node: NodeDef) -> Iterator[RestrictedOp]:
     elif _is_core(node.op):
         yield from _newer_features(node)
     else:
-        yield RestrictedOp(node.op, "is a custom op, which needs a server built with it", ())
+        yield RestrictedOp(node.op, "is a custom op, which needs a server built with it", (), is_custom=True)
 
 
 def _newer_features(node: NodeDef) -> Iterator[RestrictedOp]:
