@@ -1,0 +1,107 @@
+"""Lines of text from a file, a pipe or a terminal. Only a line feed ends a line, as `wc -l` counts them."""
+
+import codecs
+import contextlib
+import hashlib
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import BinaryIO, NamedTuple
+
+from t2x.client import InputError
+
+_BLOCK_BYTES = 2**16
+_PAUSE_SECONDS = 0.05
+
+
+class Survey(NamedTuple):
+    line_count: int
+    digest: str  # of the decoded lines, so it ignores a byte order mark and the kind of line end
+
+
+def split_lines(blocks: Iterable[bytes], encoding: str) -> Iterator[list[str]]:
+    """For each block, the lines that it completes."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    unfinished: list[str] = []
+    line_count, at_start = 0, True
+    for block in chain(blocks, [None]):
+        try:
+            text = decoder.decode(block or b"", final=block is None)
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            raise _wrong_encoding(line_count + before.count(b"\n") + 1, encoding) from None
+        if at_start and text:
+            text, at_start = text.removeprefix("\ufeff"), False
+            if "\0" in text[:2]:  # UTF-16 without a byte order mark can pass for UTF-8
+                raise _wrong_encoding(1, encoding)
+        *lines, rest = text.split("\n")
+        if lines:
+            lines[0], unfinished = "".join([*unfinished, lines[0]]), []
+        unfinished.append(rest)
+        line_count += len(lines)
+        yield [line.rstrip("\r") for line in lines]
+    if last := "".join(unfinished):
+        # With no line feed anywhere, carriage returns are the line ends, as classic Mac programs save them.
+        yield [last.rstrip("\r")] if line_count else last.removesuffix("\r").split("\r")
+
+
+def read_file(file: BinaryIO, encoding: str) -> Iterator[list[str]]:
+    return split_lines(iter(partial(file.read, _BLOCK_BYTES), b""), encoding)
+
+
+def survey_file(file: BinaryIO, encoding: str) -> Survey:
+    """Reads a file through and goes back, so that a fault in it is found before any work is done."""
+    start, digest, line_count = file.tell(), hashlib.sha256(), 0
+    for lines in read_file(file, encoding):
+        line_count += len(lines)
+        digest.update("\n".join([*lines, ""]).encode("utf-8", "surrogatepass"))
+    file.seek(start)
+    return Survey(line_count, digest.hexdigest())
+
+
+def read_pipe(descriptor: int, encoding: str) -> Iterator[Iterator[str]]:
+    """Bursts of lines. One ends when the writer pauses, since it may be waiting for the answers."""
+    arrivals: queue.Queue[list[str] | Exception | None] = queue.Queue(maxsize=4)
+    blocks = iter(partial(os.read, descriptor, _BLOCK_BYTES), b"")
+    threading.Thread(target=_pump, args=(split_lines(blocks, encoding), arrivals.put), daemon=True).start()
+    ending: list[Exception | None] = []
+
+    def burst(arrival: list[str] | Exception | None) -> Iterator[str]:
+        with contextlib.suppress(queue.Empty):
+            while isinstance(arrival, list):
+                yield from arrival
+                arrival = arrivals.get(timeout=_PAUSE_SECONDS)
+            ending.append(arrival)
+
+    while not ending:
+        yield burst(arrivals.get())
+    if ending[0]:
+        raise ending[0]
+
+
+def read_terminal(prompt: str) -> Iterator[list[str]]:
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 - importing it gives input() editing and history
+    with contextlib.suppress(EOFError):
+        while True:
+            yield [input(prompt)]
+
+
+def _pump(groups: Iterable[list[str]], put: Callable[[list[str] | Exception | None], None]) -> None:
+    try:
+        for lines in groups:
+            put(lines)
+    except Exception as error:  # the reading thread raises it
+        put(error)
+    else:
+        put(None)
+
+
+def _wrong_encoding(line: int, encoding: str) -> InputError:
+    return InputError(
+        f"Line {line} of the input is not {encoding} text; name its encoding with --encoding "
+        "(such as cp1252, utf-16 or utf-16-le)."
+    )

@@ -1,0 +1,146 @@
+"""One run of t2x-query: lines in, through the model, lines out."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import asdict
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tqdm import tqdm
+
+from t2x.cli import line_input, line_output
+from t2x.cli.flags import given_options
+from t2x.cli.journal import Journal
+from t2x.client import Client, Generator, InputError, Translation, Translator
+from t2x.client.streams import Stream
+
+
+class QueryJob:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._args, self._resources = args, ExitStack()
+        self._options: dict[str, Any] = given_options(args)
+        self._journal: Journal | None = None
+        self._can_resume = False
+        self.lines_done = self.lines_failed = 0
+
+    def run(self) -> None:
+        with self._resources:
+            self._run()
+
+    def how_to_go_on(self) -> str:
+        """A sentence to append to the message of a run that stopped, if it can be resumed."""
+        if self._can_resume and self.lines_done:
+            return f" {self.lines_done} lines are saved; add --resume to go on."
+        return ""
+
+    def _run(self) -> None:
+        """Everything that can be checked is checked before the output file is touched."""
+        args = self._args
+        source: BinaryIO = sys.stdin.buffer
+        if args.file != Path("-"):
+            source = self._resources.enter_context(args.file.open("rb"))
+        if (
+            args.output
+            and args.output.is_file()
+            and os.path.samestat(args.output.stat(), os.fstat(source.fileno()))
+        ):
+            raise InputError(f"{args.output} is both the input and the output; name another output file.")
+        is_file = source.seekable() and not source.isatty()
+        survey = line_input.survey_file(source, args.encoding) if is_file else None
+        answer, model_facts = self._connect()
+        sink = self._open_output(survey, model_facts)
+
+        at_prompt = source.isatty()
+        render = line_output.as_plain if at_prompt and sink.isatty() else line_output.as_text
+        progress = tqdm(
+            total=survey.line_count if survey else None,
+            initial=self.lines_done,
+            unit=" lines",
+            disable=True if at_prompt or sink.isatty() else None,  # None: shown if stderr is a terminal
+        )
+        with progress:
+            for burst in self._bursts(source, is_file):
+                for results in answer(burst).chunks:
+                    self._write(results, line_output.as_json if args.format == "jsonl" else render, sink)
+                    progress.update(len(results))
+
+    def _connect(self) -> tuple[Callable[[Iterable[str]], Stream[Any]], dict[str, Any] | None]:
+        """A function that answers lines, and what the model says about itself."""
+        args, options = self._args, self._options
+        names = ("label", "timeout", "retries", "gzip", "ca_file", "cert_file", "key_file")
+        settings = {name: getattr(args, name) for name in names}
+        settings |= {"version": args.model_version, "headers": dict(args.header)}
+        with Client(args.server, args.model, **settings) as client:
+            description = client.description()
+        settings |= {name: getattr(args, name) for name in ("batch_size", "max_in_flight", "patience")}
+
+        is_language_model = description is not None and description.task == "generation"
+        runner = (Generator if is_language_model else Translator)(args.server, args.model, **settings)
+        self._resources.callback(runner.close)
+        if args.num_generate is not None:
+            options["num_generate"] = args.num_generate
+        # A blank line costs a translation model nothing, and shows whether the options go together.
+        for result in runner.stream([""] if options and not is_language_model else [], **options):
+            if result.error:
+                raise InputError(f"The model refuses these options: {result.error}")
+        return lambda lines: runner.stream(lines, **options), asdict(description) if description else None
+
+    def _open_output(self, survey: line_input.Survey | None, model_facts: dict[str, Any] | None) -> BinaryIO:
+        args = self._args
+        to_file = args.output and (args.output.is_file() or not args.output.exists())
+        self._can_resume = bool(survey and to_file)
+        if args.resume and not self._can_resume:
+            raise InputError(
+                "--resume needs a file as the input and a file as --output, not pipes; name both."
+            )
+        if not args.output:
+            return sys.stdout.buffer
+        if to_file:
+            job = {
+                "input": survey and survey.digest,
+                "options": self._options,
+                "output format": args.format,
+                "model": [args.model, args.model_version, args.label, model_facts],
+            }
+            self._journal = Journal(args.output, job)
+            if args.resume:
+                self.lines_done, self.lines_failed = self._journal.resume()
+            else:
+                self._journal.begin()
+        return self._resources.enter_context(args.output.open("ab"))
+
+    def _bursts(self, source: BinaryIO, is_file: bool) -> Iterator[Iterable[str]]:
+        """Runs of lines, each answered in full before the next is read."""
+        encoding = self._args.encoding
+        if is_file:
+            yield islice(chain.from_iterable(line_input.read_file(source, encoding)), self.lines_done, None)
+        elif source.isatty():
+            tell("Type a line and press Enter. Ctrl-D ends.")
+            yield from line_input.read_terminal("> " if sys.stdout.isatty() else "")
+        else:
+            yield from line_input.read_pipe(source.fileno(), encoding)
+
+    def _write(
+        self, results: list[Any], render: Callable[[line_output.Results, int], list[str]], sink: BinaryIO
+    ) -> None:
+        first_line, failed = self.lines_done + 1, []
+        for line, result in enumerate(results, first_line):
+            if result.error:
+                failed.append(line)
+                tell(f"line {line}: {result.error}")
+            elif isinstance(result, Translation) and result.truncated:
+                tell(f"line {line}: a length limit cut the translation short.")
+        if failed and self._journal:
+            self._journal.note_failures(failed)
+        sink.write("\n".join([*render(results, first_line), ""]).encode("utf-8", "surrogateescape"))
+        sink.flush()
+        self.lines_done += len(results)
+        self.lines_failed += len(failed)
+
+
+def tell(message: str) -> None:
+    tqdm.write(f"t2x-query: {message}", file=sys.stderr)

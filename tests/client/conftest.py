@@ -1,0 +1,28 @@
+import pytest
+
+from t2x.client.dtypes import DTYPES
+from tests.client import models
+from tests.serving import serve, toy_flags
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    """Serves the recorded toy models, and `upper`, `echo` and `identity` from models.py."""
+    folder = tmp_path_factory.mktemp("client")
+    models.save_translator(folder / "upper")
+    models.save_language_model(folder / "echo")
+    models.save_identities(folder / "identity", DTYPES)
+    flags = toy_flags(folder)
+    config = folder / "models.config"
+    added = "".join(
+        f'config {{ name: "{name}" base_path: "{folder / name}" model_platform: "tensorflow" }}\n'
+        for name in ("upper", "echo", "identity")
+    )
+    config.write_text(config.read_text().rstrip().removesuffix("}") + added + "}")
+    with serve(*flags) as running:
+        yield running
+
+
+@pytest.fixture(params=["rest", "grpc"])
+def url(request, server):
+    return getattr(server, f"{request.param}_url")
