@@ -1,7 +1,9 @@
+from functools import partial
+
 import pytest
 
 from t2x.client.dtypes import DTYPES
-from tests.client import models
+from tests.client import models, proxies
 from tests.serving import serve, toy_flags
 
 
@@ -26,3 +28,14 @@ def server(tmp_path_factory):
 @pytest.fixture(params=["rest", "grpc"])
 def url(request, server):
     return getattr(server, f"{request.param}_url")
+
+
+@pytest.fixture(params=[proxies.rest_proxy, proxies.grpc_proxy], ids=["rest", "grpc"])
+def start_proxy(request, server):
+    return partial(request.param, server)
+
+
+@pytest.fixture
+def proxy(start_proxy):
+    with start_proxy() as running:
+        yield running

@@ -171,7 +171,10 @@ def on_terminal(command, typed=()):
     shown, waiting = b"", list(typed)
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
-        with open(ours, "r+b", buffering=0) as terminal, contextlib.suppress(OSError):  # at the process's end
+        with (
+            os.fdopen(ours, "r+b", buffering=0) as terminal,
+            contextlib.suppress(OSError),
+        ):  # at the process's end
             while piece := terminal.read(4096):
                 shown += piece
                 if waiting and shown.endswith(b"> "):
