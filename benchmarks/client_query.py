@@ -2,8 +2,8 @@
 
     python -m benchmarks.client_query [--lines 1000000] [--transport grpc] [--rounds 3]
 
-The server's figure comes from requests that were built beforehand and whose replies are thrown away, at the best
-of several request sizes. t2x-query's is for the whole process, from its start to its exit.
+The server's figure comes from requests that were built beforehand and whose replies are thrown away, at the
+best of several request sizes. t2x-query's is for the whole process, from its start to its exit.
 """
 
 import argparse
@@ -80,9 +80,8 @@ def main() -> None:
         with serve_model(folder / "model") as server:
             url = getattr(server, f"{args.transport}_url")
             best_size = max(REQUEST_SIZES, key=lambda size: server_speed(url, tenth, size))
-            print(
-                f"{len(tenth):,} lines: t2x-query peaks at {query_speed_and_memory(url, tenth, folder)[1]:.0f} MB"
-            )
+            _, memory = query_speed_and_memory(url, tenth, folder)
+            print(f"{len(tenth):,} lines: t2x-query peaks at {memory:.0f} MB")
             shares = []
             for _ in range(args.rounds):
                 ceiling = server_speed(url, lines, best_size)

@@ -34,7 +34,11 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--model", required=True, metavar="NAME", help="the name that the model is served under")
     add("--output", type=Path, metavar="FILE", help="where to write, in UTF-8 (default: standard output)")
-    add("--format", choices=["text", "jsonl"], help="default: jsonl for a .jsonl output or --n_best above 1")
+    add(
+        "--output_format",
+        choices=["text", "jsonl"],
+        help="default: jsonl for a .jsonl output or --n_best above 1",
+    )
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="of the input (default: utf-8)")
     add("--resume", action="store_true", help="go on where an earlier run to the same --output stopped")
     add("--num_generate", type=int, metavar="N", help="tokens that a language model adds to each line")
@@ -61,7 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     wants_json = (args.output and args.output.suffix == ".jsonl") or (args.n_best or 1) > 1
-    args.format = args.format or ("jsonl" if wants_json else "text")
+    args.output_format = args.output_format or ("jsonl" if wants_json else "text")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its log repeats, less clearly, what our errors say
     logging.basicConfig(format="t2x-query: %(message)s")
 

@@ -65,7 +65,9 @@ class QueryJob:
         with progress:
             for burst in self._bursts(source, is_file):
                 for results in answer(burst).chunks:
-                    self._write(results, line_output.as_json if args.format == "jsonl" else render, sink)
+                    self._write(
+                        results, line_output.as_json if args.output_format == "jsonl" else render, sink
+                    )
                     progress.update(len(results))
 
     def _connect(self) -> tuple[Callable[[Iterable[str]], Stream[Any]], dict[str, Any] | None]:
@@ -103,7 +105,7 @@ class QueryJob:
             job = {
                 "input": survey and survey.digest,
                 "options": self._options,
-                "output format": args.format,
+                "output format": args.output_format,
                 "model": [args.model, args.model_version, args.label, model_facts],
             }
             self._journal = Journal(args.output, job)

@@ -19,7 +19,9 @@ from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS, Option, Sc
 R = TypeVar("R", bound=Result)
 
 _SCORE_OPTIONS = {name: TRANSLATE_OPTIONS[name] for name in ScoreOptions.__annotations__}
-NUM_GENERATE = Option("num_generate", int, None, "tokens that a language model adds", 0, "max_num_generate")
+_NUM_GENERATE = Option(
+    "num_generate", int, None, "tokens that a language model adds", 0, "max_num_generate", None
+)
 _USUAL_NUM_GENERATE = 300  # for a model that states no default
 
 
@@ -106,8 +108,8 @@ def generation_task(
     count: Any = num_generate
     if count is None:
         usual = min(_USUAL_NUM_GENERATE, limits.max_num_generate)
-        count = description.defaults.get(NUM_GENERATE.name, usual) if description else usual
-    _check(NUM_GENERATE, count, limits)
+        count = description.defaults.get(_NUM_GENERATE.name, usual) if description else usual
+    _check(_NUM_GENERATE, count, limits)
     encoded = _encode(options, SAMPLE_OPTIONS, limits)
     return Task(
         contract.SAMPLE.name,

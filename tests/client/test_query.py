@@ -140,7 +140,11 @@ def test_resume_keeps_whole_lines_and_remembers_failures(query, files):
 
 @pytest.mark.parametrize(
     ("content", "flags", "changed"),
-    [(b"a\nx\n", [], "input"), (b"a\nb\n", ["--raw"], "options"), (b"a\nb\n", ["--format=jsonl"], "format")],
+    [
+        (b"a\nx\n", [], "input"),
+        (b"a\nb\n", ["--raw"], "options"),
+        (b"a\nb\n", ["--output_format=jsonl"], "format"),
+    ],
 )
 def test_resume_refuses_another_job(query, files, content, flags, changed):
     query(b"a\nb\n")
