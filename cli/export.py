@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from t2x.cli.flags import add_option_flags, given_options
+from t2x.cli.flags import add_option_flags
 from t2x.cli.quiet import import_tensorflow
 from t2x.cli.t2t_flags import add_trainer_flags
 from t2x.exporter.errors import ExportError
@@ -24,6 +24,8 @@ _EXAMPLES = """examples:
 Request options given here become the model's defaults."""
 _SOURCE_FLAGS = [flag for flag in fields(ImportRequest) if flag.metadata]
 _SETTINGS = ("num_generate", "quantize", "parallel_batches", "t2t_signature")
+# The languages are flags of the source, whose importer makes them the defaults.
+_OPTION_FLAGS = {name: option for name, option in OPTIONS.items() if not hasattr(ImportRequest, name)}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,7 +67,7 @@ def _export(parser: _Parser, args: argparse.Namespace) -> None:
         **_given(args, [flag.name for flag in _SOURCE_FLAGS]),
     )
     settings = ExportSettings(
-        defaults=given_options(args),
+        defaults=_given(args, list(_OPTION_FLAGS)),
         limits=Limits(**_given(args, [limit.name for limit in fields(Limits)])),
         **_given(args, _SETTINGS),
     )
@@ -153,7 +155,7 @@ def _parser() -> _Parser:
         metavar="N",
         help=f"searches that one request runs side by side (default {defaults.parallel_batches})",
     )
-    add_option_flags(parser, OPTIONS)
+    add_option_flags(parser, _OPTION_FLAGS)
     limits = parser.add_argument_group("limits")
     for limit in fields(Limits):
         help_text = f"{limit.metadata['help']} (default {limit.default})"

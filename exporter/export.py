@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.graph.model import Model, limits_for
+from t2x.exporter.graph.model import Model, limits_for, options_for
 from t2x.exporter.graph.signatures import endpoints
 from t2x.exporter.networks.int8 import OLDEST_INT8_SERVER
 from t2x.exporter.settings import ExportSettings
@@ -13,7 +13,7 @@ from t2x.exporter.spec import ModelSpec
 from t2x.exporter.writer import write_version
 from t2x.signatures.description import OLDEST_SERVER, Description
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS, Value
+from t2x.signatures.options import Value
 
 
 def export(
@@ -75,7 +75,7 @@ def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -
 
 def _defaults(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> dict[str, Value | None]:
     """The user's defaults over the checkpoint's, over the table's."""
-    options = SAMPLE_OPTIONS if spec.task == "generation" else TRANSLATE_OPTIONS
+    options = options_for(spec)
     for name, value in {**spec.defaults, **settings.defaults}.items():
         if name not in options:
             raise ExportError(

@@ -11,6 +11,17 @@ from t2x.signatures.options import Value
 
 
 @dataclass(frozen=True, kw_only=True)
+class Language:
+    """How a multilingual model is told that a row's source, or its target, is in this language."""
+
+    source_prefix: str = ""  # text put before the source, after the model's own prefix
+    opening_id: int | None = None  # before all the source's ids
+    closing_id: int | None = None  # after all the source's ids
+    start_id: int | None = None  # of a target: takes the place of SearchRules.start_id
+    forced_first_id: int | None = None  # of a target: takes the place of SearchRules.forced_first_id
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelSpec:
     network: TransformerSpec | RecurrentSpec | CustomNetwork
     source_tokenizer: TokenizerSpec
@@ -19,8 +30,11 @@ class ModelSpec:
     task: Literal["translation", "generation"] = "translation"
     toolkit: str = "custom"
     source: str = "custom"  # a model's name or its folder's name, never a full path
-    source_lang: str | None = None
+    source_lang: str | None = None  # for a multilingual model, the default among source_langs
     target_lang: str | None = None
+    source_langs: Mapping[str, Language] = field(default_factory=dict)
+    target_langs: Mapping[str, Language] = field(default_factory=dict)
+    splits_sentences: bool = True  # false for a model that reads whole texts, such as a summariser
     source_prefix: str = ""  # text put before each source
     source_start_ids: tuple[int, ...] = ()
     source_end_ids: tuple[int, ...] = ()

@@ -19,31 +19,42 @@ class _Row(NamedTuple):
     help: str
     minimum: float = 0
     maximum: float | str = 2**31 - 1
+    choices: tuple[str, ...] | None = None
 
 
-class ScoreOptions(TypedDict, total=False):
+class _SharedOptions(TypedDict, total=False):
     raw: Annotated[
         bool, _Row(False, "hand the text to the tokenizer untouched and decode as the toolkit does")
     ]
 
 
-class SampleOptions(ScoreOptions, total=False):
+class ScoreOptions(_SharedOptions, total=False):
+    source_lang: Annotated[str, _Row(None, "the language of the text, for a multilingual model", 0, 64)]
+    target_lang: Annotated[str, _Row(None, "the language to translate into, for a multilingual model", 0, 64)]
+
+
+class SampleOptions(_SharedOptions, total=False):
+    beam_size: Annotated[int, _Row(1, "hypotheses kept at each step; 1 is greedy search", 1, "max_beam_size")]
+    min_length: Annotated[int, _Row(0, "the fewest output tokens", 0, "max_output_tokens")]
+    length_norm: Annotated[float, _Row(0.0, "exponent of the length penalty; higher favours longer", -10, 10)]
+    repetition_penalty: Annotated[
+        float, _Row(1.0, "above 1, makes tokens already seen less likely", 0.01, 100)
+    ]
+    no_repeat_ngram_size: Annotated[int, _Row(0, "no run of this many tokens occurs twice; 0 is off", 0, 32)]
     temperature: Annotated[
         float, _Row(0.0, "sample at this temperature; 0 takes the likeliest token", 0, 100)
     ]
     top_k: Annotated[int, _Row(0, "sample among this many likeliest tokens; 0 means all")]
     top_p: Annotated[float, _Row(1.0, "sample among the likeliest tokens that add up to this share", 0, 1)]
-    seed: Annotated[int, _Row(None, "makes sampling repeatable; without it each call differs", 0, 2**63 - 1)]
+    seed: Annotated[int, _Row(None, "makes sampling repeatable; without it each call differs", 0, 2**64 - 1)]
     stop: Annotated[str, _Row("", "end the output just before this text", 0, 256)]
 
 
-class TranslateOptions(SampleOptions, total=False):
-    beam_size: Annotated[int, _Row(1, "hypotheses kept at each step; 1 is greedy search", 1, "max_beam_size")]
+class TranslateOptions(ScoreOptions, SampleOptions, total=False):
     n_best: Annotated[int, _Row(1, "translations returned, at most beam_size", 1, "max_n_best")]
     max_length: Annotated[int, _Row(None, "the most output tokens", 1, "max_output_tokens")]
-    min_length: Annotated[int, _Row(0, "the fewest output tokens", 0, "max_output_tokens")]
-    length_norm: Annotated[float, _Row(0.0, "exponent of the length penalty; higher favours longer", -10, 10)]
     prefix: Annotated[str, _Row("", "text that the translation must start with", 0, "max_options_bytes")]
+    format: Annotated[str, _Row("text", "html keeps markup as it is", choices=("text", "html"))]
 
 
 @dataclass(frozen=True)
@@ -54,12 +65,16 @@ class Option:
     help: str
     minimum: float
     maximum: float | str  # a number or a field of Limits; for text, a size in bytes
+    choices: tuple[str, ...] | None  # the only texts that it takes
 
     def highest(self, limits: Limits) -> float:
         return getattr(limits, self.maximum) if isinstance(self.maximum, str) else self.maximum
 
     def expected(self, limits: Limits) -> str:
         """The values that the option takes, in words."""
+        if self.choices is not None:
+            more = f" and {len(self.choices) - 20} more" if len(self.choices) > 20 else ""
+            return f"one of {', '.join(self.choices[:20])}{more}" if self.choices else "absent for this model"
         span = f"from {self.minimum} to {self.highest(limits)}"
         return {
             bool: "true or false",
@@ -69,6 +84,8 @@ class Option:
         }[self.type]
 
     def accepts(self, value: object, limits: Limits) -> bool:
+        if self.choices is not None:
+            return value in self.choices
         if isinstance(value, bool):
             return self.type is bool
         if isinstance(value, str):

@@ -40,36 +40,42 @@ class Decoder:
         self._model = model
         self._slots = slots
         self._rules = model.spec.rules
-        self._plain = plain_search(model.network, self._rules)
-        self._full = full_search(model.network, self._rules, model.target_tokenizer)
+        forces_first = model.languages.forces_first
+        self._plain = plain_search(model.network, self._rules, forces_first)
+        self._full = full_search(model.network, self._rules, forces_first, model.target_tokenizer)
         self.decode = traced_once(self._decode)
 
     def job(
         self,
         source: tf.RaggedTensor,
         options: Mapping[str, tf.Tensor],
-        first_token: tf.Tensor,
+        history: tf.Tensor,
         max_steps: tf.Tensor,
     ) -> Job:
+        """The search starts from the last token of each row's history [rows, tokens]."""
+        forced_first = self._model.languages.forced_first_ids(options)
         prefix = self._model.target_tokenizer.tokenize(options["prefix"])
-        prefix_width = tf.minimum(
-            prefix.bounding_shape(1, out_type=tf.int32), self._model.limits.max_output_tokens
-        )
-        goals = Goals(
-            first_token=first_token,
-            max_steps=tf.maximum(max_steps, 1),
-            min_steps=options["min_length"] - int(self._rules.length_counts_start),
-            prefix=prefix.to_tensor(NO_TOKEN, shape=tf.stack([-1, prefix_width])),
-            seed=fill_in_seeds(options["seed"]),
-            **{
-                name: options[name]
-                for name in ("length_norm", "n_best", "temperature", "top_k", "top_p", "stop")
-            },
-        )
-        return Job(source, goals, options["beam_size"])
+        width = tf.minimum(prefix.bounding_shape(1, out_type=tf.int32), self._model.limits.max_output_tokens)
+        prefix = prefix.to_tensor(NO_TOKEN, shape=tf.stack([-1, width]))
+        if self._model.languages.forces_first:
+            after_first = tf.pad(prefix, [[0, 0], [1, 0]], constant_values=NO_TOKEN)
+            prefix = tf.where(
+                forced_first[:, None] == NO_TOKEN, widen(prefix, width + 1, NO_TOKEN), after_first
+            )
+        derived = {
+            "first_token": tf.reduce_max(history[:, -1:], axis=1),
+            "history": history,
+            "forced_first": forced_first,
+            "max_steps": tf.maximum(max_steps, 1),
+            "min_steps": options["min_length"] - int(self._rules.length_counts_start),
+            "prefix": prefix,
+            "seed": fill_in_seeds(options["seed"]),
+        }
+        known = {**options, **derived}
+        return Job(source, Goals(*(known[name] for name in Goals._fields)), options["beam_size"])
 
     def _decode(self, job: Job) -> Found:
-        full = needs_full_search(job.goals, self._rules)
+        full = needs_full_search(job.goals)
         forced_steps = tf.reduce_sum(tf.cast(job.goals.prefix != NO_TOKEN, tf.int32), axis=1)
         sizes = tf.reduce_max([row_lengths(job.source), forced_steps, job.goals.min_steps], axis=0)
         capacities = tf.minimum(_BATCH_HYPOTHESES // job.beam_size, _BATCH_TOKENS // tf.maximum(sizes, 1))
@@ -90,27 +96,27 @@ class Decoder:
 
     def _search_batch(self, shared: tuple[Job, tf.Tensor], rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
         (source, goals, beam_size), full = take_rows(shared, rows)
-        if self._rules.banned_ids:
-            found = self._full(source, goals, beam_size[0])
-        else:
-            found = tf.cond(
-                full[0],
-                lambda: self._full(source, goals, beam_size[0]),
-                lambda: self._plain(source, goals, beam_size[0]),
-            )
+        beam = beam_size[0]
+        found = tf.cond(
+            full[0], lambda: self._full(source, goals, beam), lambda: self._plain(source, goals, beam)
+        )
         slot = tf.range(self._slots)
         scores = widen(found.scores, self._slots, IMPOSSIBLE)[:, : self._slots]
         filled = (slot < goals.n_best[:, None]) & tf.math.is_finite(scores)
-        tokens = tf.gather(found.tokens, tf.minimum(slot, beam_size[0] - 1), axis=1)
+        tokens = tf.gather(found.tokens, tf.minimum(slot, beam - 1), axis=1)
         is_end = (
             tf.zeros_like(tokens, tf.bool) if self._rules.end_id is None else tokens == self._rules.end_id
         )
         is_text = filled[:, :, None] & (tokens != NO_TOKEN) & ~is_end
+        lengths = tf.reduce_sum(tf.cast(is_text, tf.int32), axis=2)
+        ended = tf.reduce_any(is_end, axis=2)
+        if self._rules.forces_end:
+            ended &= lengths + 1 < goals.max_steps[:, None]
         results = (
             tf.gather_nd(tokens, tf.where(is_text)),
-            tf.reduce_sum(tf.cast(is_text, tf.int32), axis=2),
+            lengths,
             tf.where(filled, scores, IMPOSSIBLE),
-            tf.reduce_any(is_end, axis=2),
+            ended,
         )
         return tuple(tf.reshape(result, [-1]) for result in results)
 

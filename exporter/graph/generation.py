@@ -2,11 +2,14 @@
 
 import tensorflow as tf
 
+from t2x.exporter.graph.beam_options import settle_beam
 from t2x.exporter.graph.decoding import Decoder
 from t2x.exporter.graph.messages import error_where, first_error, refuse_call
-from t2x.exporter.graph.model import Model, enclose
+from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader, RowOptions
 from t2x.exporter.graph.request import Request, read_request, too_many_tokens
+from t2x.exporter.ragged import all_but_last, padded_in_front
+from t2x.exporter.search.state import NO_TOKEN
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices
 
 Tensors = dict[str, tf.Tensor]
@@ -34,7 +37,9 @@ class Generation:
     def _continue_rows(self, request: Request, options: RowOptions, refuse_errors: tf.Tensor) -> Tensors:
         limits = self._model.limits
         prompts, counts = request.columns["start_string"], request.columns["num_generate"]
-        ids = self._model.source_ids(prompts)
+        options = settle_beam(options)
+        ids = self._model.source_ids(prompts, options.values)
+        positions = self._model.spec.max_positions or tf.int32.max
         errors = first_error(
             request.errors,
             error_where(
@@ -45,20 +50,22 @@ class Generation:
             ),
             options.errors,
             too_many_tokens("start_string", ids, limits.max_source_tokens),
+            error_where(
+                counts > positions - row_lengths(ids),
+                "start_string has ",
+                row_lengths(ids),
+                " tokens and num_generate is ",
+                counts,
+                f", but the model holds {positions} in all; shorten one of them.",
+            ),
         )
         served = refuse_call(tf.where(refuse_errors, errors, ""), errors == "")
         rows = true_indices(served & (counts > 0))
         ids, values, counts = take_rows((ids, options.values, counts), rows)
         # The search starts from the prompt's last token, or from the start id if it has none.
-        with_start = enclose(ids, start=[self._model.spec.rules.start_id])
-        first_token = tf.gather(with_start.values, with_start.row_limits() - 1)
-        found = self._decoder.decode(self._decoder.job(_all_but_last(ids), values, first_token, counts))
+        history = tf.pad(padded_in_front(ids, NO_TOKEN), [[0, 0], [1, 0]], constant_values=NO_TOKEN)
+        is_last = tf.range(tf.shape(history)[1], 0, -1) == 1
+        history = tf.where(is_last & (history == NO_TOKEN), self._model.spec.rules.start_id, history)
+        found = self._decoder.decode(self._decoder.job(all_but_last(ids), values, history, counts))
         texts = prompts + put_rows(tf.fill(tf.shape(prompts), ""), rows, found.texts[:, 0])
         return {"text": tf.where(served, texts, ""), "error": errors}
-
-
-def _all_but_last(ids: tf.RaggedTensor) -> tf.RaggedTensor:
-    places = tf.ragged.range(
-        ids.row_starts(), ids.row_starts() + tf.cast(tf.maximum(row_lengths(ids) - 1, 0), tf.int64)
-    )
-    return places.with_values(tf.gather(ids.values, places.values))

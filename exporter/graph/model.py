@@ -1,11 +1,11 @@
 """A model's parts as TensorFlow modules, with the export's defaults and limits."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import tensorflow as tf
 
 from t2x.exporter.errors import ExportError
+from t2x.exporter.graph.languages import Languages, Options
 from t2x.exporter.networks.base import Network
 from t2x.exporter.networks.custom import Custom
 from t2x.exporter.networks.int8 import Int8Linear
@@ -16,6 +16,7 @@ from t2x.exporter.networks.transformer import Transformer
 from t2x.exporter.settings import ExportSettings
 from t2x.exporter.spec import ModelSpec
 from t2x.signatures.limits import Limits
+from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS, Option
 
 
 class Model:
@@ -23,6 +24,7 @@ class Model:
         self.spec = spec
         self.settings = settings
         self.limits = limits_for(spec, settings)
+        self.languages = Languages(spec)
         self.network = _build_network(spec, settings)
         self.source_tokenizer = spec.source_tokenizer.build()
         one_vocabulary = spec.target_tokenizer is spec.source_tokenizer
@@ -33,24 +35,22 @@ class Model:
         root.parts = [self.network, self.source_tokenizer, self.target_tokenizer]
         return root
 
-    def source_ids(self, text: tf.Tensor) -> tf.RaggedTensor:
-        ids = self.source_tokenizer.tokenize(self.spec.source_prefix + text)
-        return enclose(ids, self.spec.source_start_ids, self.spec.source_end_ids)
+    def source_ids(self, text: tf.Tensor, options: Options) -> tf.RaggedTensor:
+        return self.languages.source_ids(self.source_tokenizer, text, options)
 
 
-def enclose(ids: tf.RaggedTensor, start: Sequence[int] = (), end: Sequence[int] = ()) -> tf.RaggedTensor:
-    """Each row of ids between the same start and end ids."""
-    if not start and not end:
-        return ids
-    lengths = ids.row_lengths() + len(start) + len(end)
-    first = tf.cumsum(lengths, exclusive=True)
-    rows = ids.value_rowids()
-    places = [tf.range(tf.size(rows, rows.dtype)) + rows * (len(start) + len(end)) + len(start)]
-    places += [first + offset for offset in range(len(start))]
-    places += [first + lengths + offset for offset in range(-len(end), 0)]
-    values = [ids.values, *(tf.fill(tf.shape(lengths), token) for token in (*start, *end))]
-    joined = tf.dynamic_stitch([tf.cast(place, tf.int32) for place in places], values)
-    return tf.RaggedTensor.from_row_lengths(joined, lengths, validate=False)
+def options_for(spec: ModelSpec) -> dict[str, Option]:
+    """The request options that this model takes."""
+    if spec.task == "generation":
+        return SAMPLE_OPTIONS
+    known = {
+        "source_lang": spec.source_langs or filter(None, [spec.source_lang]),
+        "target_lang": spec.target_langs or filter(None, [spec.target_lang]),
+    }
+    return TRANSLATE_OPTIONS | {
+        name: replace(TRANSLATE_OPTIONS[name], choices=tuple(languages), default=getattr(spec, name))
+        for name, languages in known.items()
+    }
 
 
 def limits_for(spec: ModelSpec, settings: ExportSettings) -> Limits:

@@ -89,6 +89,8 @@ class OptionReader:
     def _convert(self, option: Option, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The option's values [batch], and which of them are valid."""
         highest = option.highest(self._limits)
+        if option.choices is not None:
+            return text, tf.reduce_any(text[:, None] == tf.constant(option.choices, tf.string), axis=1)
         if option.type is str:
             return text, tf.strings.length(text) <= highest
         well_formed = tf.strings.regex_full_match(text, _FORMS[option.type])

@@ -1,15 +1,27 @@
 """The signature that scores given translations."""
 
+from typing import NamedTuple
+
 import tensorflow as tf
 
 from t2x.exporter.graph.batches import Plan, run_in_batches
 from t2x.exporter.graph.messages import error_where, first_error
-from t2x.exporter.graph.model import Model, enclose
+from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader
 from t2x.exporter.graph.request import read_request, too_many_tokens
+from t2x.exporter.ragged import enclose
+from t2x.exporter.search.normalize import log_sum_exp
+from t2x.exporter.search.state import NO_TOKEN
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, true_indices
 
 _BATCH_TOKENS = 384  # each target token has logits for the whole vocabulary
+
+
+class _Pairs(NamedTuple):
+    source: tf.RaggedTensor
+    target: tf.RaggedTensor
+    start: tf.Tensor
+    first_is_forced: tf.Tensor
 
 
 class Scoring:
@@ -20,13 +32,19 @@ class Scoring:
     def score(self, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         model, end_id = self._model, self._model.spec.rules.end_id
         columns, errors = read_request(inputs, model.limits)
-        source = model.source_ids(columns["sentence"])
+        options = self._options.parse(columns["options"])
+        source = model.source_ids(columns["sentence"], options.values)
         target = enclose(
             model.target_tokenizer.tokenize(columns["target"]), end=() if end_id is None else [end_id]
         )
+        forced_first = model.languages.forced_first_ids(options.values)
+        if model.languages.forces_first:
+            target = enclose(target, start=[forced_first])
+            target = tf.ragged.boolean_mask(target, target != NO_TOKEN)
+        pairs = _Pairs(source, target, model.languages.start_ids(options.values), forced_first != NO_TOKEN)
         errors = first_error(
             errors,
-            self._options.parse(columns["options"]).errors,
+            options.errors,
             too_many_tokens("sentence", source, model.limits.max_source_tokens),
             too_many_tokens("target", target, model.limits.max_output_tokens),
             error_where(
@@ -38,7 +56,7 @@ class Scoring:
         sizes = tf.gather(tf.maximum(row_lengths(source), lengths), rows)
         (log_probs,), places = run_in_batches(
             self._score_batch,
-            take_rows((source, target), rows),
+            take_rows(pairs, rows),
             Plan(tf.zeros_like(rows), sizes, _BATCH_TOKENS // sizes),
             (tf.float32,),
             model.settings.parallel_batches,
@@ -47,12 +65,11 @@ class Scoring:
         finite = tf.where(tf.math.is_finite(log_probs), log_probs, tf.float32.min)
         return {"log_prob": finite, "length": lengths, "error": errors}
 
-    def _score_batch(
-        self, pairs: tuple[tf.RaggedTensor, tf.RaggedTensor], rows: tf.Tensor
-    ) -> tuple[tf.Tensor]:
-        source, target = take_rows(pairs, rows)
-        starts = tf.fill(tf.shape(rows), self._model.spec.rules.start_id)
+    def _score_batch(self, pairs: _Pairs, rows: tf.Tensor) -> tuple[tf.Tensor]:
+        source, target, starts, first_is_forced = take_rows(pairs, rows)
         shifted = put_rows(tf.roll(target.values, 1, 0), target.row_starts(), starts)
         logits = self._model.network.forced_logits(source, target.with_values(shifted))
-        log_probs = tf.gather(tf.nn.log_softmax(logits), target.values, batch_dims=1)
-        return (tf.math.segment_sum(log_probs, target.value_rowids()),)
+        log_probs = tf.gather(logits, target.values, batch_dims=1) - log_sum_exp(logits)[:, 0]
+        # The search takes a forced first token as certain, so it costs nothing here either.
+        forced = tf.where(first_is_forced, tf.gather(log_probs, target.row_starts()), 0.0)
+        return (tf.math.segment_sum(log_probs, target.value_rowids()) - forced,)

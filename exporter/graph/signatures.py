@@ -8,14 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.graph.generation import Generation
-from t2x.exporter.graph.model import Model
+from t2x.exporter.graph.model import Model, options_for
 from t2x.exporter.graph.options import OptionReader
 from t2x.exporter.graph.scoring import Scoring
 from t2x.exporter.graph.t2t_examples import translate_examples
 from t2x.exporter.graph.translation import Tensors, Translation
 from t2x.signatures import contract
 from t2x.signatures.description import Description
-from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS
 
 _WARMUP_TEXT = "The house is wonderful."
 
@@ -50,7 +49,7 @@ def endpoints(model: Model, description: Description) -> list[Endpoint]:
 
 
 def _translation_endpoints(model: Model, description: Description) -> list[Endpoint]:
-    options = OptionReader(TRANSLATE_OPTIONS, description.defaults, model.limits)
+    options = OptionReader(options_for(model.spec), description.defaults, model.limits)
     translation = Translation(model, options)
     # Short enough for any limit that the export sets, since a warm-up request that fails stops the load.
     fits = (
@@ -75,7 +74,7 @@ def _translation_endpoints(model: Model, description: Description) -> list[Endpo
 
 
 def _generation_endpoints(model: Model, description: Description) -> list[Endpoint]:
-    generation = Generation(model, OptionReader(SAMPLE_OPTIONS, description.defaults, model.limits))
+    generation = Generation(model, OptionReader(options_for(model.spec), description.defaults, model.limits))
     warmup: dict[str, list[Any]] = {"start_string": [""], "num_generate": [1], "options": [""]}
     return [
         Endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup),

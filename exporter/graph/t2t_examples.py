@@ -12,7 +12,7 @@ from t2x.exporter.tracing import row_lengths
 
 def translate_examples(model: Model, translation: Translation, inputs: Tensors) -> Tensors:
     network, limits = model.spec.network, model.limits
-    assert isinstance(network, TransformerSpec)
+    assert isinstance(network, TransformerSpec) and network.encoder
     vocab = len(network.encoder.embedding)
     examples = tf.reshape(inputs["input"], [-1])
     features = tf.io.parse_example(

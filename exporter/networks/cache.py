@@ -28,6 +28,13 @@ class Cache(NamedTuple):
         layers = tuple(KeysAndValues(blank, blank) for blank in blanks)
         return cls(layers, tf.fill([batch, beam, 1], HIDDEN), tf.zeros([batch, 1], tf.int32), tf.constant(0))
 
+    @classmethod
+    def of_prompts(cls, layers: tuple[KeysAndValues, ...], lengths: tf.Tensor, beam: tf.Tensor) -> Self:
+        """A cache to be compacted, whose first `lengths` [batch] slots hold what came before position 0."""
+        positions = tf.range(tf.shape(layers[0].keys)[2]) - lengths[:, None]
+        ancestry = tf.tile(tf.where(positions < 0, 0.0, HIDDEN)[:, None], [1, beam, 1])
+        return cls(layers, ancestry, positions, tf.constant(0))
+
     def compact(self, rows: tf.Tensor, position: tf.Tensor, steps: tf.Tensor) -> "Cache":
         """A fresh copy of the chosen rows' live slots, in their order, with room for `steps` more steps."""
         ancestry = tf.gather(self.ancestry, rows)

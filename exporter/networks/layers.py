@@ -139,7 +139,11 @@ class CrossAttention(Block):
         # Transposed once here, which nearly halves the product at each step.
         return KeysAndValues(tf.linalg.matrix_transpose(keys), values)
 
-    def __call__(self, x: tf.Tensor, layout: Layout, memory: KeysAndValues, bias: tf.Tensor) -> tf.Tensor:
+    def __call__(
+        self, x: tf.Tensor, layout: Layout, memory: KeysAndValues, bias: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         (queries,) = layout.split(self._enter(x).resolve(), parts=1)
         attention = tf.nn.softmax(tf.matmul(queries, memory.keys) + bias)
-        return self._leave(x, Scaled(layout.merge(tf.matmul(attention, memory.values), self._depth)))
+        return self._leave(
+            x, Scaled(layout.merge(tf.matmul(attention, memory.values), self._depth))
+        ), attention

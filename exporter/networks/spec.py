@@ -59,6 +59,12 @@ class Sinusoids:
     """A position signal: the sines of position * frequency, then the cosines."""
 
     frequencies: Array  # [width / 2]
+    first_position: int = 0
+
+
+@dataclass(frozen=True)
+class PositionTable:
+    table: Array  # [positions, width], from position 0 on
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,8 @@ class Stack:
     embedding_scale: float = 1.0
     zero_id: int | None = None  # an id that embeds to zeros, whatever its row holds
     offset: Array | None = None  # [width]
-    positions: Sinusoids | None = None
+    positions: Sinusoids | PositionTable | None = None
+    embedding_norm: Norm | None = None  # applied to that input
     # Added to self-attention logits: [2 * reach + 1, heads], indexed like Attention.relative_keys.
     position_bias: Array | None = None
     final_norm: Norm | None = None
@@ -78,7 +85,7 @@ class Stack:
 
 @dataclass(frozen=True)
 class TransformerSpec:
-    encoder: Stack
+    encoder: Stack | None  # None for a language model, whose layers have no cross-attention
     decoder: Stack
     output_embedding: Array  # [vocab, width]
     heads: int
@@ -89,6 +96,7 @@ class TransformerSpec:
     activation: Activation
     output_scale: float = 1.0  # multiplies the decoder's output
     output_bias: Array | None = None  # [vocab]
+    attention_head: int | None = None  # the last layer's head that is reported; None is the mean of them
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,10 @@ from t2x.exporter.networks.layers import (
     Style,
     by_distance,
 )
-from t2x.exporter.networks.linear import Linear, optional_weight
+from t2x.exporter.networks.linear import Linear, optional_weight, weight
+
+# Takes a layer's number and its new keys and values, and returns all that the layer is to attend to.
+Remember = Callable[[int, KeysAndValues], KeysAndValues]
 
 
 class Memory(NamedTuple):
@@ -36,7 +39,11 @@ class Stack(tf.Module):
         self._embedding_scale = weights.embedding_scale
         self._zero_id = weights.zero_id
         self._offset = optional_weight(weights.offset)
-        self._frequencies = weights.positions.frequencies if weights.positions else None
+        self._sinusoids = weights.positions if isinstance(weights.positions, spec.Sinusoids) else None
+        self._position_table = (
+            weight(weights.positions.table) if isinstance(weights.positions, spec.PositionTable) else None
+        )
+        self._embedding_norm = style.normalizer(weights.embedding_norm) if weights.embedding_norm else None
         self._position_bias = optional_weight(weights.position_bias)
         self._self_attention = [SelfAttention(style, layer.self_attention) for layer in weights.layers]
         self._cross_attention = [
@@ -54,10 +61,16 @@ class Stack(tf.Module):
             x *= tf.cast(ids[:, None] != self._zero_id, tf.float32)
         if self._offset is not None:
             x += self._offset
-        if self._frequencies is not None:
-            angles = tf.cast(positions[:, None], tf.float32) * self._frequencies
+        if self._sinusoids:
+            angles = (
+                tf.cast(positions[:, None] + self._sinusoids.first_position, tf.float32)
+                * self._sinusoids.frequencies
+            )
             x += tf.concat([tf.sin(angles), tf.cos(angles)], axis=1)
-        return x
+        if self._position_table is not None:
+            # A sentence that is done may step past the table while it waits for its neighbours.
+            x += tf.gather(self._position_table, tf.minimum(positions, self._position_table.shape[0] - 1))
+        return self._embedding_norm(x) if self._embedding_norm else x
 
     def memorize(self, encoded: tf.Tensor, layout: Layout) -> tuple[KeysAndValues, ...]:
         return tuple(attention.memorize(encoded, layout) for attention in self._cross_attention)
@@ -68,14 +81,16 @@ class Stack(tf.Module):
         layout: Layout,
         sight: Sight,
         memory: Memory | None = None,
-        remember: Callable[[int, KeysAndValues], KeysAndValues] | None = None,
-    ) -> tf.Tensor:
+        remember: Remember | None = None,
+    ) -> tuple[tf.Tensor, tf.Tensor | None]:
+        """The output [rows, width], and the last layer's attention to the memory [batch, heads, queries, places]."""
+        attention = None
         if self._position_bias is not None:
             position_bias = tf.transpose(by_distance(self._position_bias, sight.distances), [0, 3, 1, 2])
             sight = sight._replace(bias=sight.bias + position_bias)
         for layer, self_attention in enumerate(self._self_attention):
             x = self_attention(x, layout, sight, partial(remember, layer) if remember else None)
             if memory:
-                x = self._cross_attention[layer](x, layout, memory.layers[layer], memory.padding)
+                x, attention = self._cross_attention[layer](x, layout, memory.layers[layer], memory.padding)
             x = self._feed_forward[layer](x)
-        return self._final_norm(x) if self._final_norm else x * self._output_scale
+        return self._final_norm(x) if self._final_norm else x * self._output_scale, attention

@@ -6,22 +6,26 @@ import tensorflow as tf
 
 from t2x.exporter.networks.cache import Cache, CacheWriter
 from t2x.exporter.networks.heads import HIDDEN, Layout, Sequences
-from t2x.exporter.networks.layers import Sight, Style
+from t2x.exporter.networks.layers import KeysAndValues, Sight, Style
 from t2x.exporter.networks.linear import Linear, Scaled
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
-from t2x.exporter.networks.stack import Memory, Stack
-from t2x.exporter.tracing import take_rows, traced_once
+from t2x.exporter.networks.stack import Memory, Remember, Stack
+from t2x.exporter.ragged import enclose
+from t2x.exporter.tracing import row_lengths, take_rows, traced_once
 
 
 class DecoderState(NamedTuple):
-    memory: Memory
+    memory: Memory  # without layers in a language model
     cache: Cache
+    first_positions: tf.Tensor  # [batch]: after the prompt, in a language model
+    attention: tf.Tensor  # [batch, heads, beam, source places], at the last step
 
 
 class Transformer(tf.Module):
     def __init__(self, spec: TransformerSpec, linear: type[Linear]) -> None:
         super().__init__()
         self._heads = spec.heads
+        self._attention_head = spec.attention_head
         # Embeddings are stored as [width, vocab], which makes the output product a third faster.
         self._output = linear(Dense(spec.output_embedding.T, spec.output_bias))
         stored = {id(spec.output_embedding): self._output}
@@ -32,49 +36,94 @@ class Transformer(tf.Module):
             return stored[id(table)]
 
         style = Style(spec, linear)
-        self._encoder = Stack(style, spec.encoder, embedding(spec.encoder.embedding))
+        self._encoder = (
+            Stack(style, spec.encoder, embedding(spec.encoder.embedding)) if spec.encoder else None
+        )
         self._decoder = Stack(style, spec.decoder, embedding(spec.decoder.embedding), spec.output_scale)
-        self._read = traced_once(self._read_source, inline=False)
+        self._read_source = traced_once(self._encode_source, inline=False)
+        self._read_prompt = traced_once(self._encode_prompt, inline=False)
         self.step = traced_once(self._step, inline=False)
 
     def encode(self, source: tf.RaggedTensor, beam: tf.Tensor) -> DecoderState:
-        memory = self._read(source)
-        batch, _, _, places = tf.unstack(tf.shape(memory.padding))
+        lengths = row_lengths(source)
+        batch = tf.size(lengths)
+        if self._encoder:
+            memory, _ = self._read_source(source)
+            cache = Cache.empty(batch, beam, self._heads, self._decoder.depths)
+        else:
+            memory = Memory((), tf.zeros([batch, 1, 1, 1]))
+            cache = Cache.of_prompts(self._read_prompt(source), lengths, beam)
         # Adding tensors of one shape is several times faster than broadcasting at each step.
-        memory = memory._replace(padding=tf.broadcast_to(memory.padding, [batch, self._heads, beam, places]))
-        return DecoderState(memory, Cache.empty(batch, beam, self._heads, self._decoder.depths))
+        padding = tf.broadcast_to(memory.padding, [batch, self._heads, beam, tf.shape(memory.padding)[3]])
+        first_positions = tf.zeros_like(lengths) if self._encoder else lengths
+        return DecoderState(memory._replace(padding=padding), cache, first_positions, tf.zeros_like(padding))
 
     def keep(
         self, state: DecoderState, rows: tf.Tensor, position: tf.Tensor, steps: tf.Tensor
     ) -> DecoderState:
-        all_stay = tf.size(rows) == tf.shape(state.memory.padding)[0]
+        all_stay = tf.size(rows) == tf.size(state.first_positions)
         memory = tf.cond(all_stay, lambda: state.memory, lambda: take_rows(state.memory, rows))
-        return DecoderState(memory, state.cache.compact(rows, position, steps))
+        cache = state.cache.compact(rows, position, steps)
+        return DecoderState(memory, cache, *take_rows((state.first_positions, state.attention), rows))
 
     def reorder(self, state: DecoderState, parents: tf.Tensor) -> DecoderState:
         return state._replace(cache=state.cache.reorder(parents))
 
+    def attention(self, state: DecoderState) -> tf.Tensor:
+        """[batch, beam, source places] at the last step, before `reorder`. Places past the source hold 0."""
+        if self._attention_head is None:
+            return tf.reduce_mean(state.attention, axis=1)
+        return state.attention[:, self._attention_head]
+
+    def encoding(self, source: tf.RaggedTensor) -> tf.Tensor:
+        """The mean of the encoder's output, [batch, width]."""
+        return tf.math.segment_mean(self._read_source(source)[1], source.value_rowids())
+
     def forced_logits(self, source: tf.RaggedTensor, inputs: tf.RaggedTensor) -> tf.Tensor:
-        target = Sequences(inputs, self._heads)
+        return self._output(Scaled(self._decode_whole(inputs, self._read_source(source)[0]))).resolve()
+
+    def _encode_source(self, ids: tf.RaggedTensor) -> tuple[Memory, tf.Tensor]:
+        assert self._encoder
+        source = Sequences(ids, self._heads)
+        x = self._encoder.embed(source.ids, source.positions)
+        encoded, _ = self._encoder(x, source.layout, Sight(source.padding, _distances(source.places)))
+        return Memory(self._decoder.memorize(encoded, source.layout), source.padding), encoded
+
+    def _encode_prompt(self, ids: tf.RaggedTensor) -> tuple[KeysAndValues, ...]:
+        layers = []
+
+        def remember(layer: int, new: KeysAndValues) -> KeysAndValues:
+            layers.append(new)
+            return new
+
+        # One more token, which stays hidden, so that no prompt is empty.
+        self._decode_whole(enclose(ids, end=[0]), remember=remember)
+        return tuple(layers)
+
+    def _decode_whole(
+        self, ids: tf.RaggedTensor, memory: Memory | None = None, remember: Remember | None = None
+    ) -> tf.Tensor:
+        target = Sequences(ids, self._heads)
         distances = _distances(target.places)
         sight = Sight(tf.where(distances > 0, HIDDEN, 0.0)[:, None], distances)
         x = self._decoder.embed(target.ids, target.positions)
-        return self._output(Scaled(self._decoder(x, target.layout, sight, self._read(source)))).resolve()
-
-    def _read_source(self, ids: tf.RaggedTensor) -> Memory:
-        source = Sequences(ids, self._heads)
-        x = self._encoder.embed(source.ids, source.positions)
-        encoded = self._encoder(x, source.layout, Sight(source.padding, _distances(source.places)))
-        return Memory(self._decoder.memorize(encoded, source.layout), source.padding)
+        return self._decoder(x, target.layout, sight, memory, remember)[0]
 
     def _step(
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
     ) -> tuple[tf.Tensor, DecoderState]:
         writer = CacheWriter(state.cache, self._heads)
         sight = Sight(writer.ancestry[:, None], state.cache.positions[:, None, :] - position)
-        x = self._decoder.embed(tf.reshape(tokens, [-1]), position[None])
-        x = self._decoder(x, Layout.of_beams(tokens, self._heads), sight, state.memory, writer.remember)
-        return self._output(Scaled(x)).resolve(), state._replace(cache=writer.finish())
+        positions = (
+            position if self._encoder else state.first_positions[:, None] + position + tf.zeros_like(tokens)
+        )
+        x = self._decoder.embed(tf.reshape(tokens, [-1]), tf.reshape(positions, [-1]))
+        memory = state.memory if self._encoder else None
+        x, attention = self._decoder(x, Layout.of_beams(tokens, self._heads), sight, memory, writer.remember)
+        state = state._replace(
+            cache=writer.finish(), attention=state.attention if attention is None else attention
+        )
+        return self._output(Scaled(x)).resolve(), state
 
 
 def _distances(places: tf.Tensor) -> tf.Tensor:

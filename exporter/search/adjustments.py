@@ -1,29 +1,53 @@
-"""Small pieces that change the log-probabilities [batch, beam, vocab] of the next token."""
+"""Small pieces that ban or force the next token. Most touch a few logits, not the whole vocabulary."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-import numpy as np
 import tensorflow as tf
 
-from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Goals, Hypotheses
+from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Goals, Hypotheses, Odds
 from t2x.exporter.tracing import widen
 
-Adjustment = Callable[[tf.Tensor, Hypotheses, Goals], tf.Tensor]
+Adjustment = Callable[[Odds, Hypotheses, Goals], Odds]
+Adjusted = TypeVar("Adjusted")
 
 
 def steps_taken(live: Hypotheses) -> tf.Tensor:
     return tf.shape(live.tokens)[2]
 
 
-def when_needed(rows: tf.Tensor, log_probs: tf.Tensor, adjust: Callable[[], tf.Tensor]) -> tf.Tensor:
-    """Spares the passes over the vocabulary when none of the rows [batch] needs them."""
-    return tf.cond(tf.reduce_any(rows), adjust, lambda: log_probs)
+def when_needed(rows: tf.Tensor, unchanged: Adjusted, adjust: Callable[[], Adjusted]) -> Adjusted:
+    """Spares the work when none of the rows [batch] needs it."""
+    return tf.cond(tf.reduce_any(rows), adjust, lambda: unchanged)
 
 
-def force(log_probs: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
-    """Leaves each sentence only its token [batch], at the model's own log-probability; NO_TOKEN leaves all."""
-    others = (tokens[:, None] != tf.range(log_probs.shape[2])) & (tokens[:, None] != NO_TOKEN)
-    return log_probs + tf.where(others, IMPOSSIBLE, 0.0)[:, None, :]
+def places_of(tokens: tf.Tensor) -> tf.Tensor:
+    """Indices [found, 3] into the logits for the tokens [batch, beam, any], other than NO_TOKEN."""
+    found = tf.cast(tf.where(tokens != NO_TOKEN), tf.int32)
+    return tf.concat([found[:, :2], tf.gather_nd(tokens, found)[:, None]], axis=1)
+
+
+def ban(odds: Odds, tokens: tf.Tensor, live: Hypotheses, goals: Goals) -> Odds:
+    """Bans the tokens, which broadcast to [batch, beam, any]. A prefix may hold any token, banned or not."""
+    free = (_prefix_token(live, goals) == NO_TOKEN)[:, None, None] & (live.scores > IMPOSSIBLE)[:, :, None]
+    places = places_of(tf.where(free, tokens, NO_TOKEN))
+    banned = tf.fill(tf.shape(places)[:1], IMPOSSIBLE)
+    return odds._replace(logits=tf.tensor_scatter_nd_update(odds.logits, places, banned))
+
+
+def force(odds: Odds, tokens: tf.Tensor, *, certain: bool = False) -> Odds:
+    """Leaves each sentence only its token [batch]; NO_TOKEN leaves it all.
+
+    The token keeps the model's log-probability, unless it is to be certain.
+    """
+    forced = (tokens != NO_TOKEN)[:, None, None]
+
+    def leave_one() -> Odds:
+        is_token = tokens[:, None, None] == tf.range(odds.logits.shape[2])
+        logits = tf.where(is_token, odds.normalizer, odds.logits) if certain else odds.logits
+        return odds._replace(logits=logits + tf.where(forced & ~is_token, IMPOSSIBLE, 0.0))
+
+    return when_needed(forced, odds, leave_one)
 
 
 def _prefix_token(live: Hypotheses, goals: Goals) -> tf.Tensor:
@@ -31,26 +55,33 @@ def _prefix_token(live: Hypotheses, goals: Goals) -> tf.Tensor:
     return widen(goals.prefix[:, step : step + 1], 1, NO_TOKEN)[:, 0]
 
 
-def _ban(log_probs: tf.Tensor, ids: Sequence[int], rows: tf.Tensor) -> tf.Tensor:
-    banned = np.isin(np.arange(log_probs.shape[2]), ids)
-    return when_needed(
-        rows, log_probs, lambda: log_probs + tf.where(rows[:, None, None] & banned, IMPOSSIBLE, 0.0)
-    )
-
-
-def force_prefix(log_probs: tf.Tensor, live: Hypotheses, goals: Goals) -> tf.Tensor:
+def force_prefix(odds: Odds, live: Hypotheses, goals: Goals) -> Odds:
+    # A prefix that reaches the length limit gives way to a forced end, which has left nothing else.
     tokens = _prefix_token(live, goals)
-    return when_needed(tokens != NO_TOKEN, log_probs, lambda: force(log_probs, tokens))
+    possible = tf.gather(odds.logits[:, 0], tf.maximum(tokens, 0), batch_dims=1) > IMPOSSIBLE
+    return force(odds, tf.where(possible, tokens, NO_TOKEN))
+
+
+def force_first_and_last(last_id: int | None) -> Adjustment:
+    def adjust(odds: Odds, live: Hypotheses, goals: Goals) -> Odds:
+        step = steps_taken(live)
+        tokens = tf.where(step == 0, goals.forced_first, NO_TOKEN)
+        if last_id is not None:
+            tokens = tf.where(step == goals.max_steps - 1, last_id, tokens)
+        return force(odds, tokens, certain=True)
+
+    return adjust
 
 
 def ban_tokens(ids: Sequence[int]) -> Adjustment:
-    """Bans hold after the prefix, which may hold any token."""
-    return lambda log_probs, live, goals: _ban(log_probs, ids, _prefix_token(live, goals) == NO_TOKEN)
+    return lambda odds, live, goals: ban(odds, tf.constant(ids, tf.int32), live, goals)
 
 
 def ban_early_end(end_id: int) -> Adjustment:
-    def adjust(log_probs: tf.Tensor, live: Hypotheses, goals: Goals) -> tf.Tensor:
-        too_short = (steps_taken(live) < goals.min_steps) & (_prefix_token(live, goals) == NO_TOKEN)
-        return _ban(log_probs, [end_id], too_short)
+    def adjust(odds: Odds, live: Hypotheses, goals: Goals) -> Odds:
+        early = steps_taken(live) < goals.min_steps
+        return when_needed(
+            early, odds, lambda: ban(odds, tf.where(early, end_id, NO_TOKEN)[:, None, None], live, goals)
+        )
 
     return adjust

@@ -22,6 +22,10 @@ class SearchRules:
     end_id: int | None  # None: only the length limit ends the output
     finish: Tensor2TensorFinish | TransformersFinish = field(default_factory=Tensor2TensorFinish)
     banned_ids: tuple[int, ...] = ()  # never produced
+    banned_phrases: tuple[tuple[int, ...], ...] = ()  # runs of two or more ids that are never completed
+    forced_first_id: int | None = None  # the first output, taken as certain
+    forces_end: bool = False  # whether the last step that the length limit allows is a certain end token
+    renormalizes: bool = False  # whether probabilities add up to 1 again after the bans and penalties
     # The toolkit's own max_length when a request gives none: base + per_source_token * source tokens.
     length_base: int = 100
     length_per_source_token: int = 1

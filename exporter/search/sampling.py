@@ -3,20 +3,20 @@
 import tensorflow as tf
 
 from t2x.exporter.search.adjustments import force, steps_taken, when_needed
-from t2x.exporter.search.state import NO_TOKEN, Goals, Hypotheses
+from t2x.exporter.search.state import NO_TOKEN, Goals, Hypotheses, Odds
 
 _DRAWS = 2**52
 _COLDEST = 1e-6  # dividing by less could overflow
 
 
-def sample(log_probs: tf.Tensor, live: Hypotheses, goals: Goals) -> tf.Tensor:
+def sample(odds: Odds, live: Hypotheses, goals: Goals) -> Odds:
     sampling = goals.temperature > 0
 
     def draw() -> tf.Tensor:
-        tokens = _draw(log_probs[:, 0], goals, _uniform(goals.seed, steps_taken(live)))
-        return force(log_probs, tf.where(sampling, tokens, NO_TOKEN))
+        tokens = _draw(odds.logits[:, 0], goals, _uniform(goals.seed, steps_taken(live)))
+        return tf.where(sampling, tokens, NO_TOKEN)
 
-    return when_needed(sampling, log_probs, draw)
+    return force(odds, when_needed(sampling, tf.fill(tf.shape(sampling), NO_TOKEN), draw))
 
 
 def fill_in_seeds(seeds: tf.Tensor) -> tf.Tensor:
@@ -34,10 +34,10 @@ def _uniform(seeds: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
     return (tf.cast(hashed, tf.float64) + 0.5) / _DRAWS
 
 
-def _draw(log_probs: tf.Tensor, goals: Goals, uniform: tf.Tensor) -> tf.Tensor:
-    """One token [batch] from log_probs [batch, vocab], by inverting the cumulative weights."""
-    vocab = log_probs.shape[1]
-    gaps = log_probs - tf.reduce_max(log_probs, axis=1, keepdims=True)
+def _draw(logits: tf.Tensor, goals: Goals, uniform: tf.Tensor) -> tf.Tensor:
+    """One token [batch] from logits [batch, vocab], by inverting the cumulative weights."""
+    vocab = logits.shape[1]
+    gaps = logits - tf.reduce_max(logits, axis=1, keepdims=True)
     weights = tf.exp(gaps / tf.maximum(goals.temperature, _COLDEST)[:, None])
     top_k = tf.where(goals.top_k > 0, tf.minimum(goals.top_k, vocab), vocab)
     filtered = (goals.temperature > 0) & ((top_k < vocab) | (goals.top_p < 1))

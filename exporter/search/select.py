@@ -9,51 +9,46 @@ from collections.abc import Callable, Sequence
 import tensorflow as tf
 
 from t2x.exporter.search.adjustments import Adjustment
-from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, Hypotheses
+from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, Hypotheses, Odds
 
 Select = Callable[[tf.Tensor, Hypotheses, Goals], Extensions]
 
 _BLOCK = 128
 
 
-def select_plain(logits: tf.Tensor, live: Hypotheses, goals: Goals) -> Extensions:
-    # Softmax has a kernel three times as fast as log-softmax's, and few of the logarithms are needed.
-    return _best(tf.nn.softmax(logits), live.scores, tf.math.log, padding=0.0)
-
-
-def select_adjusted(adjustments: Sequence[Adjustment]) -> Select:
+def select_best(adjustments: Sequence[Adjustment]) -> Select:
     def select(logits: tf.Tensor, live: Hypotheses, goals: Goals) -> Extensions:
-        vocab = logits.shape[1]
-        log_probs = tf.reshape(tf.nn.log_softmax(logits), [-1, tf.shape(live.scores)[1], vocab])
+        beam = tf.shape(live.scores)[1]
+        odds = Odds(tf.reshape(logits, [-1, beam, logits.shape[1]]), tf.zeros_like(live.scores)[:, :, None])
         for adjust in adjustments:
-            log_probs = adjust(log_probs, live, goals)
-        return _best(tf.reshape(log_probs, [-1, vocab]), live.scores, tf.identity, padding=IMPOSSIBLE)
+            odds = adjust(odds, live, goals)
+        return best_extensions(odds, live.scores, 2 * beam)
 
     return select
 
 
-def _best(
-    values: tf.Tensor, so_far: tf.Tensor, to_log_prob: Callable[[tf.Tensor], tf.Tensor], padding: float
-) -> Extensions:
-    """Top-k over values [batch * beam, vocab] added to so_far [batch, beam], in two stages.
+def best_extensions(odds: Odds, so_far: tf.Tensor, count: tf.Tensor) -> Extensions:
+    """The `count` best sums of a hypothesis's score [batch, beam] and a token's log-probability.
 
     The best k entries lie in the k blocks with the highest maxima, and a maximum costs far less than a top-k.
     """
     batch, beam = tf.unstack(tf.shape(so_far))
-    vocab = values.shape[1]
+    logits, vocab = odds.logits, odds.logits.shape[2]
     block = min(_BLOCK, vocab)
     blocks = -(-vocab // block)
     if vocab % block:
-        values = tf.concat([values, tf.fill([batch * beam, blocks * block - vocab], padding)], axis=1)
-    values = tf.reshape(values, [batch, beam * blocks, block])
+        logits = tf.concat([logits, tf.fill([batch, beam, blocks * block - vocab], IMPOSSIBLE)], axis=2)
+    logits = tf.reshape(logits, [batch, beam * blocks, block])
+    # A dead hypothesis may have no possible token, and then no normalizer.
+    offsets = tf.where(so_far > IMPOSSIBLE, so_far - odds.normalizer[:, :, 0], IMPOSSIBLE)
 
-    maxima = (
-        to_log_prob(tf.reshape(tf.reduce_max(values, axis=2), [batch, beam, blocks])) + so_far[:, :, None]
+    maxima = tf.reshape(tf.reduce_max(logits, axis=2), [batch, beam, blocks]) + offsets[:, :, None]
+    chosen = tf.math.top_k(tf.reshape(maxima, [batch, -1]), tf.minimum(count, beam * blocks)).indices
+    inside = (
+        tf.gather(logits, chosen, batch_dims=1)
+        + tf.gather(offsets, chosen // blocks, batch_dims=1)[:, :, None]
     )
-    chosen = tf.math.top_k(tf.reshape(maxima, [batch, -1]), beam * min(2, blocks)).indices
-    offsets = tf.gather(so_far, chosen // blocks, batch_dims=1)
-    inside = to_log_prob(tf.gather(values, chosen, batch_dims=1)) + offsets[:, :, None]
-    log_probs, places = tf.math.top_k(tf.reshape(inside, [batch, -1]), 2 * beam)
+    log_probs, places = tf.math.top_k(tf.reshape(inside, [batch, -1]), count)
 
     best_blocks = tf.gather(chosen, places // block, batch_dims=1)
     # Padding is picked only when too few tokens are possible, and must still be a valid id.

@@ -1,0 +1,57 @@
+"""Tells a multilingual model each row's source and target language."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from t2x.exporter.ragged import enclose
+from t2x.exporter.search.state import NO_TOKEN
+from t2x.exporter.spec import Language, ModelSpec
+from t2x.exporter.tokenizers.base import Tokenizer
+
+Options = Mapping[str, tf.Tensor]
+
+
+class Languages:
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec = spec
+        self._tables = {"source_lang": spec.source_langs, "target_lang": spec.target_langs}
+        forced = [
+            spec.rules.forced_first_id,
+            *(language.forced_first_id for language in spec.target_langs.values()),
+        ]
+        self.forces_first = any(token is not None for token in forced)
+
+    def source_ids(self, tokenizer: Tokenizer, text: tf.Tensor, options: Options) -> tf.RaggedTensor:
+        prefixes = self._of_both_sides("source_prefix", options, "")
+        ids = tokenizer.tokenize(tf.strings.join([self._spec.source_prefix, *prefixes, text]))
+        opening, closing = (
+            self._of_both_sides(name, options, NO_TOKEN) for name in ("opening_id", "closing_id")
+        )
+        ids = enclose(ids, [*opening, *self._spec.source_start_ids], [*self._spec.source_end_ids, *closing])
+        return tf.ragged.boolean_mask(ids, ids != NO_TOKEN) if opening or closing else ids
+
+    def start_ids(self, options: Options) -> tf.Tensor:
+        return self._lookup("target_lang", "start_id", options, self._spec.rules.start_id)
+
+    def forced_first_ids(self, options: Options) -> tf.Tensor:
+        forced = self._spec.rules.forced_first_id
+        return self._lookup("target_lang", "forced_first_id", options, NO_TOKEN if forced is None else forced)
+
+    def _of_both_sides(self, field: str, options: Options, absent: Any) -> list[tf.Tensor]:
+        return [
+            self._lookup(side, field, options, absent) for side in self._tables if self._given(side, field)
+        ]
+
+    def _given(self, side: str, field: str) -> dict[str, Any]:
+        values = {name: getattr(language, field) for name, language in self._tables[side].items()}
+        return {name: value for name, value in values.items() if value != getattr(Language(), field)}
+
+    def _lookup(self, side: str, field: str, options: Options, absent: Any) -> tf.Tensor:
+        """That field [batch] of each row's language."""
+        given = self._given(side, field)
+        if not given:
+            return tf.fill(tf.shape(options[side]), absent)
+        numbers = tf.where(options[side][:, None] == list(given), tf.range(len(given)) + 1, 0)
+        return tf.gather([absent, *given.values()], tf.reduce_max(numbers, axis=1))

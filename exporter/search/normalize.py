@@ -1,0 +1,16 @@
+"""The adjustment that makes the next token's probabilities add up to 1."""
+
+import tensorflow as tf
+
+from t2x.exporter.search.state import Goals, Hypotheses, Odds
+
+
+def log_sum_exp(logits: tf.Tensor) -> tf.Tensor:
+    """Over the last axis, which is kept."""
+    # Softmax has a fused kernel several times as fast as exp and sum, and its largest output gives the sum.
+    likeliest = tf.reduce_max(tf.nn.softmax(logits), axis=-1, keepdims=True)
+    return tf.reduce_max(logits, axis=-1, keepdims=True) - tf.math.log(likeliest)
+
+
+def normalize(odds: Odds, live: Hypotheses, goals: Goals) -> Odds:
+    return odds._replace(normalizer=log_sum_exp(odds.logits))
