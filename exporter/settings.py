@@ -2,10 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from t2x.signatures.limits import Limits
 from t2x.signatures.options import Value
+
+
+def _file(help: str) -> dict[str, Any]:
+    return {"help": help, "type": Path}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,3 +21,12 @@ class ExportSettings:
     quantize: Literal["int8"] | None = None
     parallel_batches: int = 2  # searches that one request runs side by side
     t2t_signature: bool = False
+    phrase_table: Path | None = field(
+        default=None, metadata=_file("lines source|||target, for replace_unk and lexical_constraints")
+    )
+    target_subdict: Path | None = field(
+        default=None, metadata=_file("the only target tokens that may be produced, one a line")
+    )
+    lm_model: Path | None = field(
+        default=None, metadata=_file("a language model over the target vocabulary, weighed by lm_weight")
+    )

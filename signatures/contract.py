@@ -17,6 +17,7 @@ TRANSLATE = Signature(
     {"sentence": "string", "options": "string"},
     ("translations", "scores", "count", "truncated", "error"),
 )
+INSPECT = Signature("inspect", {"sentence": "string", "options": "string"}, ("details", "error"))
 SCORE = Signature(
     "score", {"sentence": "string", "target": "string", "options": "string"}, ("log_prob", "length", "error")
 )

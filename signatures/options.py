@@ -12,6 +12,7 @@ from urllib.parse import quote, urlencode
 from t2x.signatures.limits import Limits
 
 Value = bool | int | float | str
+Glossary = str | Mapping[str, str]
 
 
 class _Row(NamedTuple):
@@ -31,6 +32,8 @@ class _SharedOptions(TypedDict, total=False):
 class ScoreOptions(_SharedOptions, total=False):
     source_lang: Annotated[str, _Row(None, "the language of the text, for a multilingual model", 0, 64)]
     target_lang: Annotated[str, _Row(None, "the language to translate into, for a multilingual model", 0, 64)]
+    pretokenized: Annotated[bool, _Row(False, "the text is already OpenNMT tokens, parted by spaces")]
+    feats: Annotated[str, _Row("", "features added to every source token, parted by ￨", 0, 256)]
 
 
 class SampleOptions(_SharedOptions, total=False):
@@ -55,6 +58,30 @@ class TranslateOptions(ScoreOptions, SampleOptions, total=False):
     max_length: Annotated[int, _Row(None, "the most output tokens", 1, "max_output_tokens")]
     prefix: Annotated[str, _Row("", "text that the translation must start with", 0, "max_options_bytes")]
     format: Annotated[str, _Row("text", "html keeps markup as it is", choices=("text", "html"))]
+    glossary: Annotated[
+        Glossary, _Row("", "terms to enforce, one a line: source, a tab, target", 0, "max_options_bytes")
+    ]
+    coverage_norm: Annotated[float, _Row(0.0, "weight of the penalty for unattended source tokens", 0, 100)]
+    eos_norm: Annotated[float, _Row(0.0, "above 0, weighs the end token by source / output length", 0, 100)]
+    max_num_unks: Annotated[int, _Row(None, "the most unknown tokens in an output", 1)]
+    pre_filter_factor: Annotated[
+        int, _Row(1, "OpenNMT (Lua) filters the best beam_size times this many candidates", 1, 10**6)
+    ]
+    replace_unk: Annotated[bool, _Row(False, "an unknown token becomes the source token most attended")]
+    replace_unk_tagged: Annotated[bool, _Row(False, "as replace_unk, but written ｟unk:token｠")]
+    lexical_constraints: Annotated[bool, _Row(False, "require the phrase table's entry for each source word")]
+    limit_lexical_constraints: Annotated[
+        bool, _Row(False, "allow a required phrase no more often than required")
+    ]
+    placeholder_constraints: Annotated[bool, _Row(False, "require each ｟placeholder｠ of the source once")]
+    lm_weight: Annotated[float, _Row(0.1, "weight of the export's language model", 0, 100)]
+
+
+class InspectOptions(TranslateOptions, total=False):
+    attention: Annotated[bool, _Row(False, "report each output token's attention")]
+    beam_trace: Annotated[bool, _Row(False, "report the beam at each step")]
+    encoding: Annotated[bool, _Row(False, "report the encoding of the input")]
+    search: Annotated[bool, _Row(True, "false skips the search")]
 
 
 @dataclass(frozen=True)
@@ -86,6 +113,10 @@ class Option:
     def accepts(self, value: object, limits: Limits) -> bool:
         if self.choices is not None:
             return value in self.choices
+        if isinstance(value, Mapping):
+            terms = [*value, *value.values()]
+            is_glossary = self.name == "glossary" and all(isinstance(term, str) for term in terms)
+            return is_glossary and self.accepts(glossary_text(value), limits)
         if isinstance(value, bool):
             return self.type is bool
         if isinstance(value, str):
@@ -97,18 +128,27 @@ class Option:
 
 def _read_table(table: type) -> dict[str, Option]:
     rows = {name: get_args(hint) for name, hint in get_type_hints(table, include_extras=True).items()}
-    return {name: Option(name, kind, *row) for name, (kind, row) in rows.items()}
+    return {name: Option(name, str if kind == Glossary else kind, *row) for name, (kind, row) in rows.items()}
 
 
 TRANSLATE_OPTIONS = _read_table(TranslateOptions)
 SAMPLE_OPTIONS = _read_table(SampleOptions)
-OPTIONS = TRANSLATE_OPTIONS | SAMPLE_OPTIONS
+INSPECT_OPTIONS = _read_table(InspectOptions)
+OPTIONS = TRANSLATE_OPTIONS | SAMPLE_OPTIONS  # those that can be a model's defaults
+
+
+def glossary_text(terms: Mapping[str, str]) -> str:
+    """A glossary as the option takes it. Any whitespace inside a term becomes one space."""
+    return "\n".join("\t".join(" ".join(term.split()) for term in entry) for entry in terms.items())
 
 
 def encode_options(options: Mapping[str, object]) -> str:
     """One row's `options` input: a URL query string. None leaves an option at the model's default."""
-    given = {name: value for name, value in options.items() if value is not None}
-    spelled = {
-        name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()
-    }
-    return urlencode(spelled, quote_via=quote)
+    given = {name: _spelled(value) for name, value in options.items() if value is not None}
+    return urlencode(given, quote_via=quote)
+
+
+def _spelled(value: object) -> object:
+    if isinstance(value, Mapping):
+        return glossary_text(value)
+    return str(value).lower() if isinstance(value, bool) else value

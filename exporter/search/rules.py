@@ -16,11 +16,27 @@ class TransformersFinish:
     early_stopping: bool | Literal["never"] = False
 
 
+@dataclass(frozen=True)
+class OpenNmtLuaFinish:
+    """An ended hypothesis leaves the beam; stops when no live one is among the best n_best.
+
+    A step past max_length is scored, and its token is cut off.
+    """
+
+
+@dataclass(frozen=True)
+class OpenNmtTfFinish:
+    """An ended hypothesis keeps its place in the beam; stops when all have ended. Scores are plain sums."""
+
+
+FinishRule = Tensor2TensorFinish | TransformersFinish | OpenNmtLuaFinish | OpenNmtTfFinish
+
+
 @dataclass(frozen=True, kw_only=True)
 class SearchRules:
     start_id: int  # the decoder's first input; a language model reads it only in place of an empty prompt
     end_id: int | None  # None: only the length limit ends the output
-    finish: Tensor2TensorFinish | TransformersFinish = field(default_factory=Tensor2TensorFinish)
+    finish: FinishRule = field(default_factory=Tensor2TensorFinish)
     banned_ids: tuple[int, ...] = ()  # never produced
     banned_phrases: tuple[tuple[int, ...], ...] = ()  # runs of two or more ids that are never completed
     forced_first_id: int | None = None  # the first output, taken as certain
