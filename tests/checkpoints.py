@@ -1,13 +1,17 @@
-"""The tensor2tensor and T5 fixtures, and ways to make changed copies of them."""
+"""The tensor2tensor and T5 fixtures, and ways to change and serve them."""
 
 import json
 import shutil
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 import tensorflow as tf
 
+from t2x.client import Translator
+from t2x.exporter.export import export
 from t2x.exporter.importers import ImportRequest
+from tests.serving import serve
 
 T2T = Path(__file__).parent / "fixtures" / "t2t"
 T5 = Path(__file__).parent / "fixtures" / "t5"
@@ -52,3 +56,17 @@ def write_variables(train, variables, name=None):
         shape_and_slices=[""] * len(variables),
         tensors=list(variables.values()),
     )
+
+
+@contextmanager
+def translators(specs, folder):
+    """Exports each named spec, and yields a `Translator` for each from one running server."""
+    entries = []
+    for name, spec in specs.items():
+        export(spec, folder / name)
+        entries.append(
+            f'config {{ name: "{name}" base_path: "{folder / name}" model_platform: "tensorflow" }}'
+        )
+    (folder / "models.config").write_text(f"model_config_list {{ {' '.join(entries)} }}")
+    with serve(f"--model_config_file={folder / 'models.config'}") as server, ExitStack() as opened:
+        yield {name: opened.enter_context(Translator(server.grpc_url, model=name)) for name in specs}

@@ -71,7 +71,11 @@ def write_tokenizer(folder):
             vocab_size=60,
             hard_vocab_limit=False,
             normalization_rule_tsv=str(rules),
-            **{"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1, "minloglevel": 2},
+            pad_id=0,
+            eos_id=1,
+            unk_id=2,
+            bos_id=-1,
+            minloglevel=2,
         )
     settings = {"tokenizer_class": "T5Tokenizer", "extra_ids": 11, "clean_up_tokenization_spaces": True}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
@@ -113,11 +117,11 @@ def tokenizer_answers(folder):
     return {"encoded": encoded, "decoded": decoded}
 
 
-def search_answers(folder, **settings):
+def search_answers(folder, texts, **settings):
     reference = Reference(folder)
     return [
         {"text": text, "options": options, **reference.translate(PREFIX + text, **settings | options)}
-        for text in (sentence_pair(longest)[0] for longest in (2, 4, 6, 8, 8, 40))
+        for text in texts
         for options in REQUESTS
     ]
 
@@ -146,14 +150,18 @@ def main():
     tokenizer.add_tokens(["{", "hot dog"])
     tokenizer.save_pretrained(gated)
 
+    texts = [sentence_pair(longest)[0] for longest in (2, 4, 6, 8, 8, 40)]
     answers = {
         "tokenizers": {folder.name: tokenizer_answers(folder) for folder in (original, gated)},
         "searches": {
-            "original": search_answers(original, beam_size=4, early_stopping=True, max_length=30),
-            "gated": search_answers(gated),
-            "never": search_answers(gated, early_stopping="never"),
+            "original": search_answers(original, texts, beam_size=4, early_stopping=True, max_length=30),
+            "gated": search_answers(gated, texts),
+            "never": search_answers(gated, texts, early_stopping="never"),
         },
     }
+    late = search_answers(original, texts, beam_size=4, early_stopping=False, max_length=30)
+    assert late != answers["searches"]["original"], "early_stopping changes no answer; train for longer"
+    assert answers["searches"]["gated"] != answers["searches"]["never"], "nor does early_stopping='never'"
     (FOLDER / "answers.json").write_text(json.dumps(answers) + "\n")
 
 

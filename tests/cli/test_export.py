@@ -1,0 +1,89 @@
+import json
+import subprocess
+import sys
+from dataclasses import fields
+
+import pytest
+
+from t2x.cli.export import main
+from t2x.exporter.settings import ExportSettings
+from t2x.signatures.limits import Limits
+from tests.checkpoints import T2T, T5, copy_of
+
+TINY = T2T / "tiny-1.15.7"
+T5_FOLDER = str(T5 / "original")
+
+
+def run(*args, code=None):
+    program = ["-c", code] if code else ["-m", "t2x.cli.export"]
+    return subprocess.run([sys.executable, *program, *args], capture_output=True, text=True, check=False)
+
+
+def failure(capsys, *args):
+    try:
+        status = main(list(args))
+    except SystemExit as stop:
+        status = stop.code
+    output = capsys.readouterr()
+    assert status in (1, 2)
+    assert (output.out, output.err.count("\n")) == ("", 1)
+    return output.err
+
+
+def test_help_lists_every_setting_without_loading_tensorflow():
+    code = "import sys; sys.modules['tensorflow'] = None; from t2x.cli.export import main; main()"
+    result = run("--help", code=code)
+    assert result.returncode == 0
+    names = {field.name for field in (*fields(ExportSettings), *fields(Limits))} - {"defaults", "limits"}
+    assert [name for name in names if f"--{name}" not in result.stdout] == []
+
+
+def test_t2t_exporters_command_line_exports_where_it_did(tmp_path):
+    model = copy_of(TINY, tmp_path)
+    (model / "train/export/1798792590").mkdir(parents=True)
+    (tmp_path / "__init__.py").write_text("raise SystemExit('the user directory was run')")
+    trainer_flags = (model / "train/flags_t2t.txt").read_text().split()
+    result = run(
+        *trainer_flags,
+        *(f"--data_dir={model / 'data'}", "--output_dir", str(model / "train"), f"--t2t_usr_dir={tmp_path}"),
+        *("--decode_hparams=beam_size=3,alpha=0.9", "--as_text", "--nouse_tpu", "--export_as_tfhub=False"),
+        *("--length_norm", "0.5", "--max_rows", "77"),
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    version = model / "train/export/1798792591"
+    assert f"{version}\n" in result.stdout
+    assert f"--model_base_path={version.parent} " in result.stdout
+    description = json.loads(next((version / "assets.extra").glob("*.json")).read_text())
+    assert (description["defaults"]["beam_size"], description["defaults"]["length_norm"]) == (3, 0.5)
+    assert description["limits"]["max_rows"] == 77
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [
+        ([], "SOURCE"),
+        (["/absent/model"], "/absent/model does not exist"),
+        (["--output_dir=absent"], "absent does not exist"),
+        ([T5_FOLDER, "--output_dir=train"], "only one"),
+        ([T5_FOLDER, "--target_lang=xx"], "xx"),
+        ([T5_FOLDER, "--hparams_set=transformer_base"], "--hparams_set"),
+        ([T5_FOLDER, "--train_steps=5"], "--train_steps"),
+        ([T5_FOLDER, "--num_generate=5"], "--num_generate"),
+        ([T5_FOLDER, "--t2t_signature"], "--t2t_signature"),
+        ([T5_FOLDER, "--beam_size=33"], "beam_size"),
+        ([T5_FOLDER, "--max_rows=0"], "--max_rows"),
+        ([T5_FOLDER, "--beam=4"], "--beam"),
+        ([f"--output_dir={TINY / 'train'}", "--export_as_tfhub"], "--export_as_tfhub"),
+        ([f"--output_dir={TINY / 'train'}", "--data_dir=/absent"], "/absent"),
+        ([f"--checkpoint_path={TINY / 'train/model.ckpt-7'}"], "model.ckpt-7"),
+        (["--wrap", T5_FOLDER, "--beam_size=2"], "--beam_size"),
+        (["--wrap", T5_FOLDER], "saved_model.pb"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(capsys, tmp_path, args, named):
+    assert named in failure(capsys, *args, f"--export_dir={tmp_path / 'out'}")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_only_t2t_exporters_flags_imply_an_export_folder(capsys):
+    assert "--export_dir" in failure(capsys, T5_FOLDER)
