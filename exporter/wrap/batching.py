@@ -44,7 +44,9 @@ def _row_by_row(entry: EntryPoint, layout: Layout, inputs: Tensors) -> Tensors:
             name: results[name][0] if part.has_batch_axis else results[name]
             for name, part in layout.outputs.items()
         }
-        return values | {name + SHAPE_SUFFIX: tf.shape(values[name]) for name in layout.padded_outputs}
+        # A list of plain tf.shape results fails TensorFlow's type inference, which then logs a warning.
+        shapes = {name: tf.cast(tf.shape(values[name], tf.int64), tf.int32) for name in layout.padded_outputs}
+        return values | {name + SHAPE_SUFFIX: shape for name, shape in shapes.items()}
 
     rows = {name: part.row for name, part in layout.outputs.items()}
     rows |= {
@@ -62,7 +64,7 @@ def _argument(tensor: tf.Tensor, row: tf.Tensor, part: Part) -> tf.Tensor:
     value = tf.gather(tensor, tf.minimum(row, tf.shape(tensor)[0] - 1))  # a single value holds for all rows
     if not part.has_batch_axis:
         return value
-    # A vector input also takes a list for each row, which is how a function of one sentence's words is called.
+    # A vector input also takes a list for each row, in case the function wants one sentence's words.
     return tf.reshape(value, [-1]) if part.row.shape.rank == 0 else value[None]
 
 

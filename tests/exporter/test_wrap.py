@@ -12,8 +12,8 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from t2x.exporter.errors import ExportError
 from t2x.exporter.wrap import wrap
 from t2x.signatures.description import DESCRIPTION_FILE
-from tests.serving import TOY_MODELS, serve
-from tests.tutorials import CharacterModel, OneStep
+from tests.serving import TOY_MODELS
+from tests.tutorials import CharacterModel, OneStep, serve_models
 
 TEXT = tf.TensorSpec([], tf.string)
 TEXTS = tf.TensorSpec([None], tf.string)
@@ -91,23 +91,15 @@ def wrapped(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def post(wrapped, tmp_path_factory):
-    """Calls a server that batches requests."""
-    folder = tmp_path_factory.mktemp("server")
-    models = (
-        f'config {{ name: "{name}" base_path: "{result.folder.parent}" model_platform: "tensorflow" }}'
-        for name, result in wrapped.items()
-    )
-    (folder / "models").write_text(f"model_config_list {{ {' '.join(models)} }}")
-    (folder / "batching").write_text("batch_timeout_micros { value: 20000 }")
-    config = f"--model_config_file={folder / 'models'}"
-    with (
-        serve(config) as plain,
-        serve(config, "--enable_batching", f"--batching_parameters_file={folder / 'batching'}") as batching,
-    ):
+def post(wrapped):
+    """Calls a server that batches requests, or one that does not."""
+    exports = wrapped["translator"].folder.parents[1]
+    (exports / "batching.config").write_text("batch_timeout_micros { value: 20000 }")
+    flags = "--enable_batching", f"--batching_parameters_file={exports / 'batching.config'}"
+    with serve_models(exports) as plain, serve_models(exports, *flags) as batching:
 
-        def post(model, body, server="plain"):
-            url = {"plain": plain, "batching": batching}[server].rest_url
+        def post(model, body, batched=False):
+            url = (batching if batched else plain).rest_url
             return requests.post(f"{url}/v1/models/{model}:predict", json=body, timeout=30).json()
 
         yield post
@@ -163,7 +155,7 @@ def test_a_tensorflow_1_model_keeps_its_answers(post):
 
 def test_batched_callers_get_their_own_rows(post):
     def translate(count):
-        return post("translator", {"instances": ["gato " * count] * count}, "batching")["predictions"]
+        return post("translator", {"instances": ["gato " * count] * count}, batched=True)["predictions"]
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(translate, range(1, 5))) == [[" ".join(["cat"] * n)] * n for n in range(1, 5)]
