@@ -1,0 +1,1 @@
+"""OpenNMT's tokenizer and detokenizer. `settings` and `codes` import no TensorFlow."""
