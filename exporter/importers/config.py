@@ -1,5 +1,6 @@
 """A checkpoint's settings, each checked for its type when it is read."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -32,7 +33,7 @@ class Config:
             return default
         if kind is float and type(value) is int:
             value = float(value)
-        if type(value) is not kind:
+        if type(value) is not kind or (isinstance(value, float) and not math.isfinite(value)):
             raise self.unsupported(name, _KINDS[kind])
         return value
 

@@ -63,7 +63,7 @@ class Repository:
         if paths[0].name == _SHARD_INDEX:
             shards = self.settings(_SHARD_INDEX).get("weight_map", dict).values()
             paths = [self.require(Path(name).name) for name in sorted(set(map(str, shards)))]
-        files = {}
+        files: dict[str, safe_open] = {}
         for path in paths:
             try:
                 file = safe_open(path, framework="numpy")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.config import Config
@@ -62,7 +62,7 @@ def _from_tokenizer_json(path: Path) -> SentencePieceSpec:
 
 def _from_sentencepiece(path: Path, extra_ids: int) -> SentencePieceSpec:
     model = ModelProto.FromString(read_bytes(path))
-    if not model.pieces or model.trainer_spec.model_type != TrainerSpec.UNIGRAM:
+    if not model.pieces or model.trainer_spec.model_type != model.trainer_spec.UNIGRAM:
         raise ExportError(
             f"{path} is not a unigram SentencePiece model; use the one that the model came with."
         )

@@ -26,6 +26,7 @@ def load(request: ImportRequest) -> ModelSpec:
     hparams = read_hparams(train, request)
     decode = read_decode_hparams(request.decode_hparams or "")
     network = read_network(hparams, train.weights())
+    assert network.encoder is not None
 
     problem = Problem(request.problem or train.flags.get("problem", ""))
     finder = VocabularyFinder(request.data_dir or train.data_dir(), problem, hparams.size("vocab_divisor"))
