@@ -7,13 +7,14 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from t2x.cli.flags import add_option_flags
+from t2x.cli.flags import add_option_flags, add_switch
 from t2x.cli.quiet import import_tensorflow
 from t2x.cli.t2t_flags import add_trainer_flags
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers import ImportRequest, import_model
 from t2x.exporter.importers.request import checkpoint_folder
 from t2x.exporter.settings import ExportSettings
+from t2x.exporter.tokenizers.opennmt.settings import TokenizerSettings
 from t2x.signatures.limits import Limits
 from t2x.signatures.options import OPTIONS
 
@@ -23,7 +24,8 @@ _EXAMPLES = """examples:
 
 Request options given here become the model's defaults."""
 _SOURCE_FLAGS = [flag for flag in fields(ImportRequest) if flag.metadata]
-_SETTINGS = ("num_generate", "quantize", "parallel_batches", "t2t_signature")
+_FILE_FLAGS = {flag.name: flag.metadata["help"] for flag in fields(ExportSettings) if flag.metadata}
+_SETTINGS = ("num_generate", "quantize", "parallel_batches", "t2t_signature", *_FILE_FLAGS)
 # The languages are flags of the source, whose importer makes them the defaults.
 _OPTION_FLAGS = {name: option for name, option in OPTIONS.items() if not hasattr(ImportRequest, name)}
 
@@ -64,6 +66,7 @@ def _export(parser: _Parser, args: argparse.Namespace) -> None:
     export_dir = args.export_dir or checkpoint_folder(args.checkpoint_path or args.output_dir) / "export"
     request = ImportRequest(
         source=args.source or str(t2t_source.absolute()),
+        tokenizer=_given(args, [flag.name for flag in fields(TokenizerSettings)]) or None,
         **_given(args, [flag.name for flag in _SOURCE_FLAGS]),
     )
     settings = ExportSettings(
@@ -139,6 +142,7 @@ def _parser() -> _Parser:
         help="make serving_default the original's: serialised Examples in, ids out",
     )
     add_trainer_flags(parser)
+    _add_tokenizer_flags(parser)
 
     defaults = ExportSettings()
     export = parser.add_argument_group("the export")
@@ -155,12 +159,29 @@ def _parser() -> _Parser:
         metavar="N",
         help=f"searches that one request runs side by side (default {defaults.parallel_batches})",
     )
+    for name, help_text in _FILE_FLAGS.items():
+        export.add_argument(f"--{name}", type=_path, metavar="PATH", help=help_text)
     add_option_flags(parser, _OPTION_FLAGS)
     limits = parser.add_argument_group("limits")
     for limit in fields(Limits):
         help_text = f"{limit.metadata['help']} (default {limit.default})"
         limits.add_argument(f"--{limit.name}", type=_count, metavar="N", help=help_text)
     return parser
+
+
+def _add_tokenizer_flags(parser: _Parser) -> None:
+    group = parser.add_argument_group("OpenNMT's tokenizer")
+    for flag in fields(TokenizerSettings):
+        if flag.metadata["type"] is bool:
+            add_switch(group, flag.name, flag.metadata["help"])
+            continue
+        kinds = {Path: (_path, "PATH"), str: (_text, "TEXT"), tuple: (_words, "A,B")}
+        kind, metavar = kinds[flag.metadata["type"]]
+        group.add_argument(f"--{flag.name}", type=kind, metavar=metavar, help=flag.metadata["help"])
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
 
 
 def _path(text: str) -> Path | None:

@@ -23,11 +23,16 @@ def add_option_flags(parser: argparse.ArgumentParser, options: Mapping[str, Opti
             metavar = {int: "N", float: "X", str: "TEXT"}[option.type]
             group.add_argument(flag, type=partial(_parse, option), metavar=metavar, help=help_text)
             continue
-        group.add_argument(flag, action="store_const", const=True, help=f"{help_text} (or {flag}=false)")
-        # Each spelling is a flag of its own: with an optional value, `--raw FILE` would swallow the file.
-        for value, words in _SPELLINGS.items():
-            spelled = [f"{flag}={word}" for word in words]
-            group.add_argument(*spelled, dest=name, action="store_const", const=value, help=argparse.SUPPRESS)
+        add_switch(group, name, help_text)
+
+
+def add_switch(group: argparse._ArgumentGroup, name: str, help_text: str) -> None:
+    flag = f"--{name}"
+    group.add_argument(flag, action="store_const", const=True, help=f"{help_text} (or {flag}=false)")
+    # Each spelling is a flag of its own: with an optional value, `--raw FILE` would swallow the file.
+    for value, words in _SPELLINGS.items():
+        spelled = [f"{flag}={word}" for word in words]
+        group.add_argument(*spelled, dest=name, action="store_const", const=value, help=argparse.SUPPRESS)
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Value]:

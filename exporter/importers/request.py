@@ -1,5 +1,6 @@
 """What the user says about a source. Imports no TensorFlow, so that `--help` is quick."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ def _flag(help: str, kind: type = str, *, t2t: bool = False) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class ImportRequest:
-    """Each field but `source` is a t2x-export flag of the same name. None means that it was not given."""
+    """Each field with metadata is a t2x-export flag of the same name. None means that it was not given."""
 
     source: str  # a folder, a file or a Hugging Face name
     source_lang: str | None = field(default=None, metadata=_flag("the source language, such as en"))
@@ -30,6 +31,12 @@ class ImportRequest:
     num_heads: int | None = field(
         default=None, metadata=_flag("attention heads, for a checkpoint that does not record them", int)
     )
+    ffn_activation: str | None = field(
+        default=None,
+        metadata=_flag("an OpenNMT-tf model's activation, if not relu: gelu, gelu_tanh or swish"),
+    )
+    config: Path | None = field(default=None, metadata=_flag("an OpenNMT-tf run's YAML configuration", Path))
+    tokenizer: Mapping[str, Any] | None = None  # the fields of OpenNMT's TokenizerSettings that were given
 
     model: str | None = field(
         default=None, metadata=_flag("the model's name; only transformer is supported", t2t=True)
@@ -61,7 +68,10 @@ class ImportRequest:
         allowed = {"source", "source_lang", "target_lang", *names}
         for flag in fields(self):
             if flag.name not in allowed and getattr(self, flag.name) is not None:
-                raise ExportError(f"--{flag.name} does not apply to {kind}; leave it out.")
+                name = (
+                    next(iter(self.tokenizer)) if flag.name == "tokenizer" and self.tokenizer else flag.name
+                )
+                raise ExportError(f"--{name} does not apply to {kind}; leave it out.")
 
 
 T2T_FLAGS = tuple(flag.name for flag in fields(ImportRequest) if flag.metadata.get("t2t"))

@@ -1,0 +1,1 @@
+"""The gateway that answers as the REST server of OpenNMT does."""
