@@ -30,7 +30,12 @@ def traced_once(function: Callable[Arguments, Result], *, inline: bool = True) -
     A function that is not inlined also stays one copy in the server, which then optimises it once and keeps
     one set of packed weights for it.
     """
-    traced = tf.function(function, autograph=False, experimental_attributes={"_noinline": not inline})
+
+    def part(*arguments: Arguments.args, **_: Arguments.kwargs) -> Result:
+        return function(*arguments, **_)
+
+    part.__name__ = getattr(function, "__name__", type(function).__name__)
+    traced = tf.function(part, autograph=False, experimental_attributes={"_noinline": not inline})
 
     def call(*arguments: Arguments.args, **_: Arguments.kwargs) -> Result:
         return traced.get_concrete_function(*tf.nest.map_structure(_any_size, arguments))(*arguments)

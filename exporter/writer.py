@@ -13,6 +13,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from t2x.exporter import stock_ops
 from t2x.exporter.errors import ExportError
+from t2x.exporter.load_hints import add_load_hints
 from t2x.exporter.saved_graph import read_meta_graph
 from t2x.signatures.description import DESCRIPTION_FILE, Description
 
@@ -41,6 +42,7 @@ def write_version(
         tf.saved_model.save(module, str(staging), dict(signatures), options)
         # A wrapped graph is the user's own, and `wrap` tells them which servers run it.
         if description.task != "wrapped":
+            add_load_hints(staging)
             _check_ops(staging, description.oldest_server)
         for name, text in {**(extra_files or {}), DESCRIPTION_FILE: description.to_json()}.items():
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +51,10 @@ def write_version(
         _flush(staging)
         return _publish(staging)
     except (OSError, tf.errors.OpError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error.message.splitlines()[0]
+        # TensorFlow words its own as "PATH; CAUSE".
+        cause = (
+            error.strerror if isinstance(error, OSError) else error.message.splitlines()[0].split("; ")[-1]
+        )
         raise ExportError(
             f"Could not write the export under {export_dir} ({cause}); "
             "choose a folder that is writable and has room."

@@ -41,8 +41,10 @@ class Decoder:
         self._slots = slots
         self._rules = model.spec.rules
         forces_first = model.languages.forces_first
-        self._plain = plain_search(model.network, self._rules, forces_first)
-        self._full = full_search(model.network, self._rules, forces_first, model.target_tokenizer)
+        # Not inlined, so that the server prepares a variant only when a request first needs it.
+        self._plain = traced_once(plain_search(model.network, self._rules, forces_first), inline=False)
+        full = full_search(model.network, self._rules, forces_first, model.target_tokenizer)
+        self._full = traced_once(full, inline=False)
         self.decode = traced_once(self._decode)
 
     def job(

@@ -7,8 +7,9 @@ depend on its neighbours, and reach the op in a fixed range, so that oneDNN can 
 import numpy as np
 import tensorflow as tf
 
-from t2x.exporter.networks.linear import Scaled, optional_weight, weight
+from t2x.exporter.networks.linear import Scaled
 from t2x.exporter.networks.spec import Array, Dense
+from t2x.exporter.networks.weights import OwnVariable, Store, optional
 
 OLDEST_INT8_SERVER = "2.17"
 
@@ -21,7 +22,13 @@ _TINY = 1e-20  # stands in for the largest value of a row or column of zeros
 
 class Int8Linear(tf.Module):
     def __init__(
-        self, dense: Dense, *, input_scale: Array | None = None, relu: bool = False, after_relu: bool = False
+        self,
+        dense: Dense,
+        store: Store = OwnVariable,
+        *,
+        input_scale: Array | None = None,
+        relu: bool = False,
+        after_relu: bool = False,
     ) -> None:
         super().__init__()
         if input_scale is not None and os.environ.get("FOLD"):
@@ -30,39 +37,39 @@ class Int8Linear(tf.Module):
         levels = np.rint(dense.kernel / steps).astype(np.int8)
         # The op takes unsigned inputs. Signed ones are shifted up, and the op's bias takes the shift out again.
         self._zero = 0 if after_relu else (_INPUT_LEVELS + 1) // 2
-        self._kernel = weight(levels)
-        self._highest = weight(steps * 127)
-        self._lowest = weight(steps * -127)
-        self._unshift = weight((-self._zero * levels.sum(axis=0, dtype=np.int32)).astype(np.float32) * steps)
-        self._input_scale = optional_weight(input_scale)
-        self._bias = optional_weight(dense.bias)
+        self._kernel = store(levels)
+        self._highest = store(steps * 127)
+        self._lowest = store(steps * -127)
+        self._unshift = store((-self._zero * levels.sum(axis=0, dtype=np.int32)).astype(np.float32) * steps)
+        self._input_scale = optional(store, input_scale)
+        self._bias = optional(store, dense.bias)
         self._relu = relu
 
     def __call__(self, inputs: Scaled) -> Scaled:
-        x = inputs.values if self._input_scale is None else inputs.values * self._input_scale
+        x = inputs.values if self._input_scale is None else inputs.values * self._input_scale()
         largest = tf.reduce_max(tf.abs(x) if self._zero else x, axis=1, keepdims=True)
         levels_per_unit = (_INPUT_LEVELS - self._zero) / tf.maximum(largest, _TINY)
         levels = tf.cast(x * levels_per_unit + (self._zero + 0.5), tf.uint8)
         factor = (1.0 if inputs.factor is None else inputs.factor) / levels_per_unit
         if self._bias is None:
             return Scaled(self._multiply(levels, relu=self._relu), factor)
-        outputs = tf.nn.bias_add(self._multiply(levels, relu=False) * factor, self._bias)
+        outputs = tf.nn.bias_add(self._multiply(levels, relu=False) * factor, self._bias())
         return Scaled(tf.nn.relu(outputs) if self._relu else outputs)
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
-        levels = tf.transpose(tf.gather(tf.convert_to_tensor(self._kernel), ids, axis=1))
-        return tf.cast(levels, tf.float32) * (tf.gather(self._highest, ids[:, None]) / 127)
+        levels = tf.transpose(tf.gather(self._kernel(), ids, axis=1))
+        return tf.cast(levels, tf.float32) * (tf.gather(self._highest(), ids[:, None]) / 127)
 
     def _multiply(self, levels: tf.Tensor, *, relu: bool) -> tf.Tensor:
-        kernel = tf.bitcast(self._kernel, tf.qint8)
+        kernel = tf.bitcast(self._kernel(), tf.qint8)
         operands = [
             tf.bitcast(levels, tf.quint8),
             kernel,
-            self._unshift,
+            self._unshift(),
             0.0,
             255.0,
-            self._lowest,
-            self._highest,
+            self._lowest(),
+            self._highest(),
         ]
         inputs = [tf.convert_to_tensor(operand) for operand in operands]
         fused = [b"BiasAdd", *([b"Relu"] if relu else []), b"Dequantize"]

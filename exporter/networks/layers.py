@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from t2x.exporter.networks import spec
 from t2x.exporter.networks.heads import Layout
-from t2x.exporter.networks.linear import Linear, Normalizer, Scaled, optional_weight, side_by_side, times
+from t2x.exporter.networks.linear import Linear, Normalizer, Scaled, side_by_side, times
+from t2x.exporter.networks.weights import Store, optional
 
 _ACTIVATIONS = {
     "gelu": tf.nn.gelu,
@@ -23,7 +24,11 @@ class Style:
     """What all the blocks of one network have in common."""
 
     settings: spec.TransformerSpec
-    linear: type[Linear]
+    linear_type: type[Linear]
+    store: Store
+
+    def linear(self, dense: spec.Dense, **how: Any) -> Linear:
+        return self.linear_type(dense, self.store, **how)
 
     def normalizer(self, norm: spec.Norm, factor: float = 1.0) -> Normalizer:
         centre = self.settings.norm_kind == "layer"
@@ -42,7 +47,7 @@ class Sight(NamedTuple):
     distances: tf.Tensor  # [batch, queries, keys]: key position - query position
 
 
-def by_distance(table: tf.Variable, distances: tf.Tensor) -> tf.Tensor:
+def by_distance(table: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
     """The rows of a table [2 * reach + 1, ...] for each distance."""
     reach = table.shape[0] // 2
     return tf.gather(table, tf.clip_by_value(distances, -reach, reach) + reach)
@@ -96,8 +101,8 @@ class SelfAttention(Block):
         first = side_by_side(times(weights.query, style.settings.query_scale), weights.key, weights.value)
         super().__init__(style, weights.norm, first, weights.output)
         self.depth = weights.value.kernel.shape[1] // style.settings.heads
-        self._relative_keys = optional_weight(weights.relative_keys)
-        self._relative_values = optional_weight(weights.relative_values)
+        self._relative_keys = optional(style.store, weights.relative_keys)
+        self._relative_values = optional(style.store, weights.relative_values)
 
     def __call__(
         self,
@@ -112,11 +117,11 @@ class SelfAttention(Block):
             keys, values = remember(KeysAndValues(keys, values))
         logits = tf.matmul(queries, keys, transpose_b=True) + sight.bias
         if self._relative_keys is not None:
-            logits += _per_query(queries, by_distance(self._relative_keys, sight.distances), transpose=True)
+            logits += _per_query(queries, by_distance(self._relative_keys(), sight.distances), transpose=True)
         attention = tf.nn.softmax(logits)
         context = tf.matmul(attention, values)
         if self._relative_values is not None:
-            context += _per_query(attention, by_distance(self._relative_values, sight.distances))
+            context += _per_query(attention, by_distance(self._relative_values(), sight.distances))
         return self._leave(x, Scaled(layout.merge(context, self.depth)))
 
 

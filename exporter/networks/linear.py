@@ -6,15 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.networks.spec import Array, Dense, Norm
-
-
-def weight(values: np.ndarray) -> tf.Variable:
-    # Constants would be copied through every graph optimisation pass, which makes loading ten times slower.
-    return tf.Variable(np.ascontiguousarray(values), trainable=False)
-
-
-def optional_weight(values: Array | None) -> tf.Variable | None:
-    return None if values is None else weight(values)
+from t2x.exporter.networks.weights import OwnVariable, Store, optional
 
 
 class Scaled(NamedTuple):
@@ -31,7 +23,13 @@ class Linear(Protocol):
     """relu?((x * input_scale) @ kernel + bias), in float32 or in int8."""
 
     def __init__(
-        self, dense: Dense, *, input_scale: Array | None = None, relu: bool = False, after_relu: bool = False
+        self,
+        dense: Dense,
+        store: Store = OwnVariable,
+        *,
+        input_scale: Array | None = None,
+        relu: bool = False,
+        after_relu: bool = False,
     ) -> None: ...
 
     def __call__(self, inputs: Scaled) -> Scaled: ...
@@ -42,21 +40,27 @@ class Linear(Protocol):
 
 class FloatLinear(tf.Module):
     def __init__(
-        self, dense: Dense, *, input_scale: Array | None = None, relu: bool = False, after_relu: bool = False
+        self,
+        dense: Dense,
+        store: Store = OwnVariable,
+        *,
+        input_scale: Array | None = None,
+        relu: bool = False,
+        after_relu: bool = False,
     ) -> None:
         super().__init__()
-        self._kernel = weight(dense.kernel if input_scale is None else dense.kernel * input_scale[:, None])
-        self._bias = optional_weight(dense.bias)
+        self._kernel = store(dense.kernel if input_scale is None else dense.kernel * input_scale[:, None])
+        self._bias = optional(store, dense.bias)
         self._relu = relu
 
     def __call__(self, inputs: Scaled) -> Scaled:
-        outputs = tf.matmul(inputs.resolve(), self._kernel)
+        outputs = tf.matmul(inputs.resolve(), self._kernel())
         if self._bias is not None:
-            outputs = tf.nn.bias_add(outputs, self._bias)
+            outputs = tf.nn.bias_add(outputs, self._bias())
         return Scaled(tf.nn.relu(outputs) if self._relu else outputs)
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
-        return tf.transpose(tf.gather(tf.convert_to_tensor(self._kernel), ids, axis=1))
+        return tf.transpose(tf.gather(self._kernel(), ids, axis=1))
 
 
 def side_by_side(*parts: Dense) -> Dense:

@@ -2,9 +2,10 @@
 
 import tensorflow as tf
 
-from t2x.exporter.networks.linear import Linear, Scaled, weight
+from t2x.exporter.networks.linear import Linear, Scaled
 from t2x.exporter.networks.row_state import RowStateNetwork
 from t2x.exporter.networks.spec import RecurrentLayer, RecurrentSpec
+from t2x.exporter.networks.weights import weight
 from t2x.exporter.tracing import repeat_while, row_lengths
 
 CellState = tuple[tf.Tensor, ...]  # the output [rows, units], then an LSTM's memory

@@ -17,7 +17,8 @@ from t2x.exporter.networks.layers import (
     Style,
     by_distance,
 )
-from t2x.exporter.networks.linear import Linear, optional_weight, weight
+from t2x.exporter.networks.linear import Linear
+from t2x.exporter.networks.weights import optional
 
 # Takes a layer's number and its new keys and values, and returns all that the layer is to attend to.
 Remember = Callable[[int, KeysAndValues], KeysAndValues]
@@ -38,13 +39,15 @@ class Stack(tf.Module):
         self._embedding = embedding
         self._embedding_scale = weights.embedding_scale
         self._zero_id = weights.zero_id
-        self._offset = optional_weight(weights.offset)
+        self._offset = optional(style.store, weights.offset)
         self._sinusoids = weights.positions if isinstance(weights.positions, spec.Sinusoids) else None
         self._position_table = (
-            weight(weights.positions.table) if isinstance(weights.positions, spec.PositionTable) else None
+            style.store(weights.positions.table)
+            if isinstance(weights.positions, spec.PositionTable)
+            else None
         )
         self._embedding_norm = style.normalizer(weights.embedding_norm) if weights.embedding_norm else None
-        self._position_bias = optional_weight(weights.position_bias)
+        self._position_bias = optional(style.store, weights.position_bias)
         self._self_attention = [SelfAttention(style, layer.self_attention) for layer in weights.layers]
         self._cross_attention = [
             CrossAttention(style, layer.cross_attention) for layer in weights.layers if layer.cross_attention
@@ -60,7 +63,7 @@ class Stack(tf.Module):
         if self._zero_id is not None:
             x *= tf.cast(ids[:, None] != self._zero_id, tf.float32)
         if self._offset is not None:
-            x += self._offset
+            x += self._offset()
         if self._sinusoids:
             angles = (
                 tf.cast(positions[:, None] + self._sinusoids.first_position, tf.float32)
@@ -69,7 +72,8 @@ class Stack(tf.Module):
             x += tf.concat([tf.sin(angles), tf.cos(angles)], axis=1)
         if self._position_table is not None:
             # A sentence that is done may step past the table while it waits for its neighbours.
-            x += tf.gather(self._position_table, tf.minimum(positions, self._position_table.shape[0] - 1))
+            table = self._position_table()
+            x += tf.gather(table, tf.minimum(positions, table.shape[0] - 1))
         return self._embedding_norm(x) if self._embedding_norm else x
 
     def memorize(self, encoded: tf.Tensor, layout: Layout) -> tuple[KeysAndValues, ...]:
@@ -86,7 +90,7 @@ class Stack(tf.Module):
         """The output [rows, width], and the last layer's attention to the memory [batch, heads, queries, places]."""
         attention = None
         if self._position_bias is not None:
-            position_bias = tf.transpose(by_distance(self._position_bias, sight.distances), [0, 3, 1, 2])
+            position_bias = tf.transpose(by_distance(self._position_bias(), sight.distances), [0, 3, 1, 2])
             sight = sight._replace(bias=sight.bias + position_bias)
         for layer, self_attention in enumerate(self._self_attention):
             x = self_attention(x, layout, sight, partial(remember, layer) if remember else None)

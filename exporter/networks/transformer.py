@@ -10,6 +10,7 @@ from t2x.exporter.networks.layers import KeysAndValues, Sight, Style
 from t2x.exporter.networks.linear import Linear, Scaled
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
 from t2x.exporter.networks.stack import Memory, Remember, Stack
+from t2x.exporter.networks.weights import PackedWeights
 from t2x.exporter.ragged import enclose
 from t2x.exporter.tracing import row_lengths, take_rows, traced_once
 
@@ -26,20 +27,22 @@ class Transformer(tf.Module):
         super().__init__()
         self._heads = spec.heads
         self._attention_head = spec.attention_head
+        weights = PackedWeights()
+        style = Style(spec, linear, weights.add)
         # Embeddings are stored as [width, vocab], which makes the output product a third faster.
-        self._output = linear(Dense(spec.output_embedding.T, spec.output_bias))
+        self._output = style.linear(Dense(spec.output_embedding.T, spec.output_bias))
         stored = {id(spec.output_embedding): self._output}
 
         def embedding(table: Array) -> Linear:
             if id(table) not in stored:
-                stored[id(table)] = linear(Dense(table.T))
+                stored[id(table)] = style.linear(Dense(table.T))
             return stored[id(table)]
 
-        style = Style(spec, linear)
         self._encoder = (
             Stack(style, spec.encoder, embedding(spec.encoder.embedding)) if spec.encoder else None
         )
         self._decoder = Stack(style, spec.decoder, embedding(spec.decoder.embedding), spec.output_scale)
+        self._weights = weights.pack()
         self._read_source = traced_once(self._encode_source, inline=False)
         self._read_prompt = traced_once(self._encode_prompt, inline=False)
         self.step = traced_once(self._step, inline=False)
