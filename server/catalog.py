@@ -23,9 +23,13 @@ class Entry:
     def wanted_versions(self) -> dict[int, Path]:
         """The folders that the version policy picks now, highest first. Raises OSError."""
         children = sorted(self.base_path.iterdir())
-        found = {int(child.name): child for child in children if re.fullmatch("[0-9]{1,18}", child.name)}
+        found = {int(child.name): child for child in children if is_version(child)}
         numbers = [number for number in found if self.specific is None or number in self.specific]
         return {number: found[number] for number in sorted(numbers, reverse=True)[: self.latest]}
+
+
+def is_version(folder: Path) -> bool:
+    return bool(re.fullmatch("[0-9]{1,18}", folder.name))
 
 
 def read_catalog(settings: Settings) -> dict[str, Entry]:

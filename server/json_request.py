@@ -19,8 +19,8 @@ from t2x.server.proto_tensors import MAX_RANK
 
 # A parsed value takes some 30 times the bytes of its JSON, so a limit on bytes alone would not bound memory.
 _MAX_VALUES = 20_000_000
-# Reversed, so that the first of two equal keys wins.
-_DECODER = json.JSONDecoder(object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+# The first of two equal keys wins.
+_DECODER = json.JSONDecoder(object_pairs_hook=lambda pairs: dict(pairs) | dict(reversed(pairs)))
 _JSON_TYPES = {str: "String", int: "Number", float: "Number", type(None): "Null", dict: "Object"}
 _TYPE_NAMES = {"float16": "half", "float32": "float", "float64": "double"}
 
@@ -63,14 +63,8 @@ class JsonRequest:
             raise RequestError(f"Failed to get input map for signature: {self.signature_name}")
         names = sorted(inputs)
         columns = _columns_of_rows(self.values, names) if self.by_rows else _columns(self.values, names)
-        try:
-            return {name: _to_array(columns[name], tf.as_dtype(inputs[name].dtype)) for name in names}
-        except RequestError as error:
-            if not self.by_rows:
-                raise
-            raise RequestError(
-                f"Failed to process 'instances' list. Error: {error.code.name}: {error}"
-            ) from None
+        convert = _rows_to_array if self.by_rows else _to_array
+        return {name: convert(columns[name], tf.as_dtype(inputs[name].dtype)) for name in names}
 
 
 def _parse_json(body: bytes | bytearray) -> Any:
@@ -137,6 +131,25 @@ def _columns_of_rows(rows: list[Any], names: list[str]) -> dict[str, Any]:
     return {name: [row[name] for row in rows] for name in names}
 
 
+def _rows_to_array(rows: list[Any], dtype: Any) -> np.ndarray:
+    """Converts all rows at once, for speed. Only after a failure are they halved, to find the bad one."""
+    try:
+        return _to_array(rows, dtype)
+    except RequestError as error:
+        cause = error
+    start, stop = 0, len(rows)
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        try:
+            _to_array([rows[0], *rows[start:middle]], dtype)
+            start = middle
+        except RequestError as error:
+            stop, cause = middle, error
+    raise RequestError(
+        f"Failed to process element: {start} of 'instances' list. Error: {cause.code.name}: {cause}"
+    )
+
+
 def _to_array(value: Any, dtype: Any) -> np.ndarray:
     shape, flat = _flatten(value)
     type_name = _TYPE_NAMES.get(dtype.name, dtype.name)
@@ -148,7 +161,7 @@ def _to_array(value: Any, dtype: Any) -> np.ndarray:
     elif dtype.is_integer or dtype.is_bool:
         accepted = {bool if dtype.is_bool else int}
     else:
-        message = f"Conversion of JSON Value: {_quoted(value)} to type: {type_name}"
+        message = f"Conversion of JSON Value: {_quoted(flat[0] if flat else value)} to type: {type_name}"
         raise RequestError(message, StatusCode.UNIMPLEMENTED)
     if not set(map(type, flat)) <= accepted:
         raise _wrong_type(next(item for item in flat if type(item) not in accepted), type_name)
@@ -171,7 +184,9 @@ def _flatten(value: Any) -> tuple[list[int], list[Any]]:
             raise RequestError(f"Encountered list at unexpected level: {MAX_RANK} expected < {MAX_RANK}")
         for item in level:
             if type(item) is not list:
-                raise _bad_value(item, f"found at incorrect level: {len(shape)} in the JSON DOM.")
+                raise _bad_value(
+                    item, f"found at incorrect level: {len(shape)} in the JSON DOM. Expected a list"
+                )
             if len(item) != size:
                 raise RequestError(
                     f"Encountered list at unexpected size: {len(item)} at level: {len(shape)} "

@@ -1,21 +1,20 @@
 """Prometheus metrics, under the real server's names so that its dashboards carry over."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector, generate_latest
 
 from t2x.server.errors import RequestError
-from t2x.server.repository import Repository
 
 DEFAULT_PATH = "/monitoring/prometheus/metrics"
 _MICROSECONDS = [10 * 1.8**power for power in range(33)]
 
 
 class Metrics:
-    def __init__(self, repository: Repository) -> None:
-        self._repository = repository
+    def __init__(self, is_served: Callable[[str], object]) -> None:
+        self._is_served = is_served
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         # A Counter would gain the suffix _total.
@@ -40,10 +39,13 @@ class Metrics:
             registry=self.registry,
         )
 
+    def page(self) -> bytes:
+        return generate_latest(self.registry)
+
     @contextmanager
     def request(self, model_name: str, api: str, entrypoint: str) -> Iterator[None]:
         # Callers choose the name, and must not be able to add series without end.
-        model_name = model_name if self._repository.versions(model_name) else ""
+        model_name = model_name if self._is_served(model_name) else ""
         status, started = "INTERNAL", time.perf_counter()
         try:
             yield

@@ -1,7 +1,7 @@
 """One loaded version of a model: signatures, predictions and warm-up."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from grpc import StatusCode
 from tensorflow.core.protobuf import config_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
+from t2x.exporter.writer import WARMUP_FILE
 from t2x.server.batching import BatchingRules, BatchingSession
 from t2x.server.config_files import read_text_proto
 from t2x.server.errors import RequestError, SetupError
@@ -21,16 +22,21 @@ from t2x.server.session import Session
 from t2x.server.settings import Settings
 
 DEFAULT_SIGNATURE = "serving_default"
-_WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 _MAX_WARMUP_RECORDS = 1000
 
 
 class Model:
     """Safe to call from many threads. Strings are `bytes` in arrays of dtype `object`, in and out."""
 
-    def __init__(self, signatures: Mapping[str, Any], session: Session | BatchingSession) -> None:
+    def __init__(
+        self,
+        signatures: Mapping[str, Any],
+        session: Session | BatchingSession,
+        needing_xla: Container[str] = (),
+    ) -> None:
         self.signatures = signatures  # SignatureDef messages by name
         self._session = session
+        self._needing_xla = needing_xla
 
     def predict(
         self,
@@ -44,6 +50,8 @@ class Model:
         if signature_name not in self.signatures:
             message = f'Serving signature key "{signature_name}" not found.'
             raise RequestError(message, StatusCode.FAILED_PRECONDITION)
+        if signature_name in self._needing_xla:
+            raise RequestError("XLA compilation disabled", StatusCode.INTERNAL)
         signature = self.signatures[signature_name]
         feeds = _feeds(signature, inputs)
         names = _output_names(signature, output_filter)
@@ -78,15 +86,16 @@ class Loader:
         """Loads a folder that holds saved_model.pb, and warms it up. Raises SetupError."""
         settings = self._settings
         session = Session(folder, set(settings.saved_model_tags.split(",")), self._config)
-        model = Model(session.signatures, session)
-        if settings.enable_model_warmup and (folder / _WARMUP_FILE).exists():
-            _warm_up(model, folder / _WARMUP_FILE, settings.num_request_iterations_for_warmup or 1)
+        needing_xla = () if settings.xla_cpu_compilation_enabled else session.compiled_signatures
+        model = Model(session.signatures, session, needing_xla)
+        if settings.enable_model_warmup and (folder / WARMUP_FILE).exists():
+            _warm_up(model, folder / WARMUP_FILE, settings.num_request_iterations_for_warmup or 1)
         if not settings.enable_batching:
             return model
         own_rules = folder / "batching_params.pbtxt"
         has_own_rules = settings.enable_per_model_batching_parameters and own_rules.exists()
         rules = BatchingRules.read(own_rules) if has_own_rules else self._rules
-        return Model(session.signatures, BatchingSession(session, rules, self._batch_slots))
+        return Model(session.signatures, BatchingSession(session, rules, self._batch_slots), needing_xla)
 
 
 def _session_config(settings: Settings) -> Any:
@@ -110,9 +119,9 @@ def _warm_up(model: Model, path: Path, iterations: int) -> None:
         records = list(islice(tf.compat.v1.io.tf_record_iterator(str(path)), _MAX_WARMUP_RECORDS + 1))
         logs = [prediction_log_pb2.PredictionLog.FromString(record) for record in records]
     except (tf.errors.OpError, DecodeError) as error:
-        raise SetupError(f"{_WARMUP_FILE} is not an uncompressed TFRecord file of PredictionLogs") from error
+        raise SetupError(f"{WARMUP_FILE} is not an uncompressed TFRecord file of PredictionLogs") from error
     if len(logs) > _MAX_WARMUP_RECORDS:
-        raise SetupError(f"{_WARMUP_FILE} has more than {_MAX_WARMUP_RECORDS} records")
+        raise SetupError(f"{WARMUP_FILE} has more than {_MAX_WARMUP_RECORDS} records")
     for number, log in enumerate(logs, 1):
         if not log.HasField("predict_log"):
             raise SetupError(f"warm-up request {number} is not a Predict request, the only kind served here")

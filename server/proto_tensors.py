@@ -15,7 +15,7 @@ MAX_RANK = 32
 _MAX_FILLED_BYTES = 2**27
 
 # For each dtype, the field that holds its values, and the type as which that field reads the same bytes.
-_FIELDS = {
+_FIELDS: dict[Any, tuple[str, Any]] = {
     tf.string: ("string_val", object),
     tf.bool: ("bool_val", np.bool_),
     tf.float16: ("half_val", np.uint16),
@@ -36,7 +36,7 @@ _FIELDS = {
 _BY_ENUM = {
     dtype.as_datatype_enum: (np.dtype(dtype.as_numpy_dtype), *rest) for dtype, rest in _FIELDS.items()
 }
-_BY_NUMPY = {dtype: (enum, *rest) for enum, (dtype, *rest) in _BY_ENUM.items()}
+_BY_NUMPY = {dtype: (enum, field, stored_as) for enum, (dtype, field, stored_as) in _BY_ENUM.items()}
 
 
 def read_tensor(name: str, tensor: Any) -> np.ndarray:

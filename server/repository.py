@@ -131,7 +131,7 @@ class Repository:
             return None
         if wanted:
             self._warnings.pop(name, None)
-        elif (entry.base_path / "saved_model.pb").exists():
+        elif any(entry.base_path.glob("saved_model.pb*")):
             self._warn(
                 name,
                 f"waiting for a version: {entry.base_path} is a version's own folder, and the base "

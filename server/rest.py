@@ -1,23 +1,19 @@
 """The REST API."""
 
-import asyncio
-import gzip
-import io
 import json
 import re
 import time
-import zlib
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
-import prometheus_client
 from aiohttp import web
 from google.protobuf import json_format
 from grpc import StatusCode
 from tensorflow_serving.apis import model_pb2
 
 from t2x.server import reports
+from t2x.server.admission import Admission, http_status
 from t2x.server.config_files import MonitoringConfig, read_text_proto
 from t2x.server.errors import RequestError
 from t2x.server.json_request import JsonRequest
@@ -32,33 +28,11 @@ _ROUTES = {
     "POST": re.compile(rf"(?i:/v1/models/(?P<name>[^/:]+){_VERSION}):(?P<api>predict|classify|regress)"),
     "GET": re.compile(rf"(?i:/v1/models(?:/(?P<name>[^/:]+))?{_VERSION})(?:/(?P<api>metadata))?"),
 }
-_HTTP_STATUS = {
-    StatusCode.INVALID_ARGUMENT: 400,
-    StatusCode.FAILED_PRECONDITION: 400,
-    StatusCode.OUT_OF_RANGE: 400,
-    StatusCode.UNAUTHENTICATED: 401,
-    StatusCode.PERMISSION_DENIED: 403,
-    StatusCode.NOT_FOUND: 404,
-    StatusCode.ALREADY_EXISTS: 409,
-    StatusCode.ABORTED: 409,
-    StatusCode.RESOURCE_EXHAUSTED: 429,
-    StatusCode.CANCELLED: 499,
-    StatusCode.UNIMPLEMENTED: 501,
-    StatusCode.UNAVAILABLE: 503,
-    StatusCode.DEADLINE_EXCEEDED: 504,
-}
 _CORS_HEADERS = {
     "Access-Control-Allow-Origin": "*",
     "Access-Control-Allow-Methods": "POST, GET",
     "Access-Control-Allow-Headers": "Content-Type",
 }
-_LARGEST_BODIES_HELD = 4
-_BODY_SILENCE_SECONDS = 60
-
-
-class _TooLargeError(RequestError):
-    def __init__(self, limit: int) -> None:
-        super().__init__(f"The request is larger than {limit} bytes; split it, or raise --max_body_bytes")
 
 
 class RestApi:
@@ -68,14 +42,13 @@ class RestApi:
         self._settings = settings
         prometheus = read_text_proto(settings.monitoring_config_file, MonitoringConfig).prometheus_config
         self._metrics_path = (prometheus.path or DEFAULT_PATH) if prometheus.enable else None
-        self._workers = ThreadPoolExecutor(settings.rest_api_num_threads, "rest")
-        self._requests_held = 0
-        self._bytes_held = 0
+        self._admission = Admission(
+            settings.rest_api_num_threads, settings.rest_api_max_waiting, settings.max_body_bytes
+        )
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.path == self._metrics_path and request.method == "GET":
-            page = prometheus_client.generate_latest(self._metrics.registry)
-            return web.Response(body=page, content_type="text/plain")
+            return web.Response(body=self._metrics.page(), content_type="text/plain")
         if not request.raw_path.lower().startswith("/v1/"):
             return web.Response(status=404, text="<h1>Not Found</h1>\n", content_type="text/html")
         headers = _CORS_HEADERS if self._settings.rest_api_enable_cors_support else None
@@ -85,7 +58,7 @@ class RestApi:
         try:
             status, body = 200, await self._answer(request)
         except RequestError as error:
-            status = 413 if isinstance(error, _TooLargeError) else _HTTP_STATUS.get(error.code, 500)
+            status = http_status(error)
             body = _to_json({"error": str(error)})
         return web.Response(status=status, body=body, headers=headers, content_type="application/json")
 
@@ -109,35 +82,10 @@ class RestApi:
         if route["api"] != "predict":
             raise RequestError(f"t2x-serve has no {route['api']} API; use predict", StatusCode.UNIMPLEMENTED)
         with self._metrics.request(spec.name, "predict", "REST"):
-            return await self._admit(request, spec)
+            return await self._admission.run(request, partial(self._predict, spec))
 
-    async def _admit(self, request: web.BaseRequest, spec: Any) -> bytes:
-        """Reads the body and queues the prediction, within the limits on requests and bytes held."""
-        settings = self._settings
-        if (request.content_length or 0) > settings.max_body_bytes:
-            raise _TooLargeError(settings.max_body_bytes)
-        if self._requests_held >= settings.rest_api_num_threads + settings.rest_api_max_waiting:
-            raise _overloaded()
-        if request.headers.get("Expect", "").lower() == "100-continue":  # curl waits a second without it
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        body = bytearray()
-        self._requests_held += 1
-        try:
-            while chunk := await _next_chunk(request):
-                body += chunk
-                self._bytes_held += len(chunk)
-                if len(body) > settings.max_body_bytes:
-                    raise _TooLargeError(settings.max_body_bytes)
-                if self._bytes_held > _LARGEST_BODIES_HELD * settings.max_body_bytes:
-                    raise _overloaded()
-            is_gzip = request.headers.get("Content-Encoding", "").lower() == "gzip"
-            return await asyncio.wrap_future(self._workers.submit(self._predict, spec, body, is_gzip))
-        finally:
-            self._requests_held -= 1
-            self._bytes_held -= len(body)
-
-    def _predict(self, spec: Any, body: bytes | bytearray, is_gzip: bool) -> bytes:
-        request = JsonRequest.parse(_inflate(body, self._settings.max_body_bytes) if is_gzip else body)
+    def _predict(self, spec: Any, body: bytes | bytearray) -> bytes:
+        request = JsonRequest.parse(body)
         _, model = self._repository.find(spec)
         inputs = request.arrays(model.signatures)
         timeout_ms = self._settings.rest_api_timeout_in_ms
@@ -145,28 +93,6 @@ class RestApi:
         with self._metrics.runtime(spec.name):
             outputs = model.predict(request.signature_name, inputs, deadline=deadline)
         return write_response(outputs, request.by_rows)
-
-
-def _overloaded() -> RequestError:
-    return RequestError("The server has too many requests waiting; try again later", StatusCode.UNAVAILABLE)
-
-
-async def _next_chunk(request: web.BaseRequest) -> bytes:
-    try:
-        async with asyncio.timeout(_BODY_SILENCE_SECONDS):
-            return await request.content.readany()
-    except (TimeoutError, web.RequestPayloadError):
-        raise RequestError("The request's body did not arrive whole") from None
-
-
-def _inflate(body: bytes | bytearray, limit: int) -> bytes:
-    try:
-        inflated = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
-    except (OSError, EOFError, zlib.error):
-        raise RequestError("The request says Content-Encoding: gzip, but its body is not gzip") from None
-    if len(inflated) > limit:
-        raise _TooLargeError(limit)
-    return inflated
 
 
 def _unquoted(segment: str) -> str:

@@ -20,9 +20,12 @@ from tensorflow.python.framework import c_api_util
 from tensorflow.python.saved_model import loader_impl
 
 from t2x.server.errors import RequestError, SetupError
+from t2x.server.graph_walk import scopes_run_by
 
 _STATUS_CODES = {code.value[0]: code for code in StatusCode}
 _VARIABLE_OPS = {"VarHandleOp", "VariableV2", "Variable"}
+_VARIABLES_INDEX = "variables/variables.index"
+_JIT_COMPILE = "_XlaMustCompile"
 # gRPC reports "no deadline" as centuries, which would overflow the session's clock.
 _LONGEST_TIMEOUT_MS = 2**31 - 1
 
@@ -32,11 +35,16 @@ class Session:
 
     def __init__(self, folder: Path, tags: set[str], config: Any) -> None:
         meta_graph = _read_meta_graph(folder, tags)
+        if lacks_variables(folder, meta_graph):  # the real server would load it, and then fail every request
+            raise SetupError(f"its graph has variables but {_VARIABLES_INDEX} is missing")
         self.signatures = {name: _detached(entry) for name, entry in meta_graph.signature_def.items()}
+        graph_def = meta_graph.graph_def.SerializeToString()
+        may_use_xla = _JIT_COMPILE.encode() in graph_def  # far quicker than walking the graph
+        self.compiled_signatures = _compiled_signatures(meta_graph) if may_use_xla else set()
         self._graph = tf.Graph()
         self._tensors: dict[str, Any] = {}
         try:
-            self._open(meta_graph, config)
+            self._open(graph_def, [node.name for node in meta_graph.graph_def.node], config)
             self._restore(folder, meta_graph)
         except tf.errors.OpError as error:
             raise SetupError(error.message) from error
@@ -72,11 +80,10 @@ class Session:
         # Scalars come back unwrapped, and NumPy's own string type would drop trailing NULs.
         return [np.asarray(value, object if isinstance(value, bytes) else None) for value in values]
 
-    def _open(self, meta_graph: Any, config: Any) -> None:
-        packed_graph = c_api_util.ScopedTFBuffer(meta_graph.graph_def.SerializeToString())
+    def _open(self, graph_def: bytes, names: list[str], config: Any) -> None:
+        packed_graph = c_api_util.ScopedTFBuffer(graph_def)
         import_options = c_api_util.ScopedTFImportGraphDefOptions()
         # The binding cannot look a node up afterwards. These are few: most of a graph is in functions.
-        names = [node.name for node in meta_graph.graph_def.node]
         for name in names:
             c_api.TF_ImportGraphDefOptionsAddReturnOperation(import_options.options, name)
         session_options = c_api.TF_NewSessionOptions(config=config)
@@ -98,14 +105,12 @@ class Session:
     def _restore(self, folder: Path, meta_graph: Any) -> None:
         assets = {
             asset.tensor_info.name: _path_tensor(folder / "assets" / asset.filename)
-            for asset in _assets(meta_graph)
+            for asset in assets_of(meta_graph)
         }
-        if meta_graph.HasField("saver_def") and (folder / "variables/variables.index").exists():
+        if meta_graph.HasField("saver_def") and (folder / _VARIABLES_INDEX).exists():
             saver = meta_graph.saver_def
             checkpoint = {saver.filename_tensor_name: _path_tensor(folder / "variables/variables")}
             self.run(assets | checkpoint, [], targets=[saver.restore_op_name])
-        elif any(node.op in _VARIABLE_OPS for node in meta_graph.graph_def.node):
-            raise SetupError("its graph has variables but variables/variables.index is missing")
         if init_ops := _init_ops(meta_graph):
             self.run(assets, [], targets=init_ops)
 
@@ -141,6 +146,23 @@ def _read_meta_graph(folder: Path, tags: set[str]) -> Any:
     raise SetupError(f"it has no graph with the tags {sorted(tags)}, only {found}; set --saved_model_tags")
 
 
+def lacks_variables(folder: Path, meta_graph: Any) -> bool:
+    has_variables = any(node.op in _VARIABLE_OPS for node in meta_graph.graph_def.node)
+    return has_variables and meta_graph.HasField("saver_def") and not (folder / _VARIABLES_INDEX).exists()
+
+
+def _compiled_signatures(meta_graph: Any) -> set[str]:
+    return {
+        name
+        for name, signature in meta_graph.signature_def.items()
+        if any(
+            _JIT_COMPILE in node.attr and node.attr[_JIT_COMPILE].b
+            for scope in scopes_run_by(signature, meta_graph.graph_def)
+            for node in scope
+        )
+    }
+
+
 def _detached(message: Any) -> Any:
     # A part of a parsed message keeps all of it in memory.
     return type(message).FromString(message.SerializeToString())
@@ -150,7 +172,7 @@ def _path_tensor(path: Path) -> np.ndarray:
     return np.array(bytes(path), object)
 
 
-def _assets(meta_graph: Any) -> list[Any]:
+def assets_of(meta_graph: Any) -> list[Any]:
     packed = meta_graph.collection_def["saved_model_assets"].any_list.value  # where TensorFlow 1 kept them
     return list(meta_graph.asset_file_def) or [
         meta_graph_pb2.AssetFileDef.FromString(asset.value) for asset in packed

@@ -48,9 +48,14 @@ class Settings:
     tensorflow_inter_op_parallelism: int = _flag(0, "ops that run at once; 0 means one per CPU")
     tensorflow_session_parallelism: int = _flag(0, "sets both of the above")
     tensorflow_session_config_file: str = _flag("", "a ConfigProto text proto for the sessions")
+    xla_cpu_compilation_enabled: bool = _flag(False, "run functions saved with jit_compile=True")
 
     def address(self, port: int) -> str:
-        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+        return address(self.host, port)
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 UNIMPLEMENTED_FLAGS = (
@@ -70,6 +75,5 @@ UNIMPLEMENTED_FLAGS = (
     "skip_initialize_tpu",
     "thread_pool_factory_config_file",
     "use_alts_credentials",
-    "xla_cpu_compilation_enabled",
     "xla_gpu_compilation_enabled",
 )

@@ -16,6 +16,7 @@ from tensorflow_serving.apis import (
     prediction_service_pb2_grpc,
 )
 
+from t2x.client.advice import advice_for
 from tests.serving import RECORDINGS, serve, toy_flags
 
 FURTHER_FLAGS = {
@@ -23,6 +24,8 @@ FURTHER_FLAGS = {
     "batching": ["--enable_batching", f"--batching_parameters_file={RECORDINGS / 'batching.config'}"],
     "tensor_content": ["--enable_serialization_as_tensor_content"],
 }
+# Errors that t2x-serve words in its own way, besides JSON syntax errors. docs/serving.md gives the reasons.
+OWN_WORDING = {"in2d-ragged-row", "in2d-mixed-depth-col"}
 RPCS = {
     "Predict": (prediction_service_pb2_grpc.PredictionServiceStub, predict_pb2.PredictRequest),
     "GetModelMetadata": (
@@ -59,6 +62,10 @@ def canonical(body):
     return json.dumps(json.loads(body.decode(errors="surrogateescape")), sort_keys=True)
 
 
+def wording(message):
+    return "".join(message.partition("[[{{")[0].split())
+
+
 def call_rest(server, case):
     connection = http.client.HTTPConnection(server.rest_url.removeprefix("http://"))
     connection.request(case["method"], case["path"], recorded_bytes(case, "body"), case["headers"])
@@ -77,8 +84,14 @@ def test_rest(servers, case):
         return
     if case["status"] == 200:
         assert canonical(body) == canonical(recorded_bytes(case, "response"))
+        return
+    message, expected = json.loads(body)["error"], json.loads(case["response"])["error"]
+    if case.get("text_varies") or case["id"] == "http-gzip-header-plain-body":
+        assert message
+    elif "JSON Parse error" in expected or case["id"] in OWN_WORDING:
+        assert advice_for(message) == advice_for(expected)
     else:
-        assert list(json.loads(body)) == ["error"]
+        assert wording(message) == wording(expected)
 
 
 @recorded("grpc.jsonl")

@@ -1,0 +1,56 @@
+"""Where the model runs: in this process (`embedded`), or on a model server."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from grpc import StatusCode
+
+from t2x.client import Client, ClientError, InputError
+from t2x.server.errors import RequestError, SetupError
+from t2x.signatures.description import Description
+
+_READY_SECONDS = 15
+Columns = Mapping[str, list[Any]]  # each input or output as a list over the batch; strings are str
+
+
+class Backend(Protocol):
+    name: str
+    description: Description
+    input_names: Mapping[str, list[str]]  # by signature
+
+    def predict(self, signature: str, inputs: Columns) -> Columns:
+        """Safe to call from many threads. Raises RequestError."""
+
+
+class RemoteBackend:
+    def __init__(self, url: str, name: str, timeout: float) -> None:
+        self.name = name
+        try:
+            # Callers hear at once that the server is busy or down, and can retry as they see fit.
+            self._client = Client(url, name, timeout=timeout, retries=1)
+            self._client.wait_until_ready(_READY_SECONDS)
+            description, signatures = self._client.description(), self._client.metadata().signatures
+        except ClientError as error:
+            raise SetupError(str(error)) from error
+        if description is None:
+            raise SetupError(f"The served model {name!r} is not from t2x-export; serve one that is.")
+        self.description = description
+        self.input_names: Mapping[str, list[str]] = {
+            name: list(entry.inputs) for name, entry in signatures.items()
+        }
+
+    def predict(self, signature: str, inputs: Columns) -> Columns:
+        try:
+            return {name: column.tolist() for name, column in self._client.predict(inputs, signature).items()}
+        except InputError as error:
+            raise RequestError(str(error)) from None
+        except ClientError as error:
+            # The client's own message names the server's address, which is no business of the caller's.
+            code = StatusCode[error.code or "UNKNOWN"]
+            if code == StatusCode.INVALID_ARGUMENT:
+                raise RequestError(error.server_message) from None
+            passed_on = (
+                code if code in (StatusCode.DEADLINE_EXCEEDED, StatusCode.RESOURCE_EXHAUSTED) else None
+            )
+            message = f"The model server did not answer ({code.name}); try again later."
+            raise RequestError(message, passed_on or StatusCode.UNAVAILABLE) from None

@@ -1,0 +1,127 @@
+"""OpenNMT's command line, config files and help."""
+
+import difflib
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from t2x.exporter.importers.files import read_lines
+from t2x.server.errors import SetupError
+from t2x.server.gateway.flags import FLAGS, Flag, spelled
+from t2x.server.gateway.hooks import Hooks
+from t2x.server.gateway.options import FlagTable, Options
+
+_FLAG = re.compile(r"--?([A-Za-z]\w*)(?:=(.*))?", re.DOTALL)
+# A saved file lists these, and they must not act again when it is loaded.
+_COMMAND_LINE_ONLY = ("h", "md", "version", "config", "save_config")
+
+
+class _Setting(NamedTuple):
+    name: str
+    words: list[str]
+    place: str = ""  # for a line of a config file
+
+
+def parse(arguments: Sequence[str]) -> tuple[Options, Hooks]:
+    """Raises SetupError, or ExportError for a file that cannot be read."""
+    settings = list(_from_arguments(arguments))
+    if config := _value("config", settings):
+        settings += _from_config(Path(config).expanduser())
+    hooks = Hooks.load(_value("hook_file", settings))
+    table = FlagTable()
+    hooks.declare(table)
+    return Options(table.flags, {setting.name: _read(table.flags, setting) for setting in settings}), hooks
+
+
+def _value(name: str, settings: list[_Setting]) -> Any:
+    # The empty `hook_file =` of a saved config does not cancel the command line's hooks.
+    values = [_read(FLAGS, setting) for setting in settings if setting.name == name]
+    return next(filter(None, reversed(values)), "")
+
+
+def _from_arguments(arguments: Sequence[str]) -> Iterator[_Setting]:
+    settings: dict[str, list[str]] = {}
+    words = None
+    for argument in arguments:
+        if flag := _FLAG.fullmatch(argument):
+            name = "h" if flag[1] == "help" else flag[1]
+            if name in settings:
+                raise SetupError(f"-{name} is given twice; give it once.")
+            words = settings[name] = [] if flag[2] is None else [flag[2]]
+        elif words is None:
+            raise SetupError(f"{argument!r} follows no option; name the model with -model.")
+        else:
+            words.append(argument)
+    return (_Setting(*setting) for setting in settings.items())
+
+
+def _from_config(path: Path) -> Iterator[_Setting]:
+    for number, line in enumerate(read_lines(path), 1):
+        name, equals, value = (part.strip() for part in line.partition("="))
+        place = f"Line {number} of {path}: "
+        if name.startswith("#") or not line.strip():
+            continue
+        if not equals or not name:
+            raise SetupError(f"{place}got {line[:40]!r}; expected `name = value`.")
+        if name not in _COMMAND_LINE_ONLY:
+            yield _Setting(name, [value], place)
+
+
+def _read(flags: Mapping[str, Flag], setting: _Setting) -> Any:
+    name, words, place = setting
+    if name not in flags:
+        advice = [f"did you mean -{near}?" for near in difflib.get_close_matches(name, flags, 1)]
+        raise SetupError(f"{place}unknown option -{name}; {advice[0] if advice else '-h lists them all.'}")
+    flag = flags[name]
+    if flag.type is bool and not words:
+        return not flag.default
+    try:
+        if len(words) == 1 or (words and flag.is_list):
+            return flag.read(" ".join(words))
+    except ValueError:
+        pass
+    got = " ".join(map(repr, words)) or "no value"
+    raise SetupError(f"{place}-{name} got {got[:80]}; expected {flag.expected()}.")
+
+
+def save_config(options: Options, in_effect: Mapping[str, Any]) -> None:
+    """`in_effect` holds what the model has chosen for flags that were not given."""
+    values = dict(options) | dict(in_effect)
+    lines = [f"{name} = {spelled(values[name])}\n" for name in options.flags if name != "version"]
+    try:
+        Path(options.save_config).expanduser().write_text("".join(lines), encoding="utf-8")
+    except OSError as error:
+        raise SetupError(f"Cannot write {options.save_config} ({error.strerror}); check the path.") from error
+
+
+def help_text(flags: Mapping[str, Flag], markdown: bool) -> str:
+    lines = [] if markdown else ["usage: t2x-gateway -model FILE [options]", ""]
+    lines.append(
+        "Answers POST /translator/translate as OpenNMT's REST server does, and serves a page at /ui."
+    )
+    order = list(dict.fromkeys(flag.group for flag in flags.values()))
+    by_group = sorted(flags.values(), key=lambda flag: order.index(flag.group))
+    for group, members in groupby(by_group, lambda flag: flag.group):
+        lines += ["", f"## {group} options", ""] if markdown else ["", f"{group} options"]
+        for flag in members:
+            lines.append(_markdown_entry(flag) if markdown else _plain_entry(flag))
+    return "\n".join(lines)
+
+
+def _facts(flag: Flag, quote: str) -> str:
+    default = spelled(flag.default)
+    return f"({flag.expected()}; default: {f'{quote}{default}{quote}' if default else 'none'})"
+
+
+def _markdown_entry(flag: Flag) -> str:
+    return f"* `-{flag.name}` {_facts(flag, '`')}: {flag.help}"
+
+
+def _plain_entry(flag: Flag) -> str:
+    name = f"  -{flag.name}".ljust(29) + " "
+    return textwrap.fill(
+        f"{flag.help} {_facts(flag, '')}", 110, initial_indent=name, subsequent_indent=" " * 30
+    )

@@ -1,0 +1,116 @@
+"""Runs the model in this process, exporting it first if it is a checkpoint."""
+
+import logging
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.protobuf import config_pb2
+
+from t2x.exporter.export import export
+from t2x.exporter.importers import import_model
+from t2x.exporter.importers.files import read_text
+from t2x.server.catalog import is_version
+from t2x.server.errors import RequestError, SetupError
+from t2x.server.gateway.backend import Columns
+from t2x.server.gateway.export_flags import export_settings, import_request, refuse_export_flags
+from t2x.server.gateway.options import Options
+from t2x.server.model import Loader
+from t2x.server.settings import CPU_COUNT, Settings
+from t2x.signatures.description import DESCRIPTION_FILE, Description
+
+_log = logging.getLogger(__name__)
+
+
+class EmbeddedBackend:
+    name = "default"
+
+    def __init__(self, options: Options) -> None:
+        """Raises SetupError or ExportError."""
+        self._timeout = options.timeout
+        config = session_config(options, len(tf.config.list_physical_devices("GPU")))
+        with tempfile.TemporaryDirectory(prefix="t2x-gateway-") as scratch:
+            if folder := _finished_export(Path(options.model).expanduser()):
+                refuse_export_flags(options)
+            else:
+                folder = _export_checkpoint(options, config, Path(scratch, "export"))
+            config_file = Path(scratch, "session.config")
+            config_file.write_text(str(config))
+            self._model = Loader(Settings(tensorflow_session_config_file=str(config_file))).load(folder)
+            try:
+                self.description = Description.from_json(read_text(folder / DESCRIPTION_FILE))
+            except (ValueError, KeyError, TypeError) as error:
+                raise SetupError(f"{folder / DESCRIPTION_FILE} is damaged; copy the export again.") from error
+        self.input_names: Mapping[str, list[str]] = {
+            name: list(signature.inputs) for name, signature in self._model.signatures.items()
+        }
+
+    def predict(self, signature: str, inputs: Columns) -> Columns:
+        declared = self._model.signatures[signature].inputs
+        arrays = {
+            name: _to_array(name, column, tf.as_dtype(declared[name].dtype))
+            for name, column in inputs.items()
+        }
+        outputs = self._model.predict(signature, arrays, deadline=time.monotonic() + self._timeout)
+        return {
+            name: (_decoded(array) if array.dtype == object else array).tolist()
+            for name, array in outputs.items()
+        }
+
+
+def session_config(options: Options, gpu_count: int) -> Any:
+    """The ConfigProto for the device flags. Each search has a core to itself, which is fastest."""
+    config = config_pb2.ConfigProto(
+        intra_op_parallelism_threads=1, inter_op_parallelism_threads=CPU_COUNT, allow_soft_placement=True
+    )
+    wanted = [number for number in options.gpuid if number]
+    if wanted and max(wanted) > gpu_count:
+        fault = f"-gpuid asks for GPU {max(wanted)}, but TensorFlow finds {gpu_count or 'no'} GPU(s)"
+        if not options.fallback_to_cpu:
+            raise SetupError(f"{fault}; use -gpuid 0 for the CPU, or add -fallback_to_cpu.")
+        _log.warning("%s; falling back to the CPU", fault)
+        wanted = []
+    if not wanted:
+        config.device_count["GPU"] = 0
+        if options.fp16:
+            _log.warning("-fp16 has no effect on the CPU")
+        return config
+    _log.info("Using GPU %d", wanted[0])
+    config.gpu_options.visible_device_list = str(wanted[0] - 1)
+    config.gpu_options.allow_growth = True
+    if options.fp16:
+        rewrites = config.graph_options.rewrite_options
+        rewrites.auto_mixed_precision = rewrites.ON
+    return config
+
+
+def _finished_export(path: Path) -> Path | None:
+    """`path` if it is one version of an export, or the newest version in it."""
+    versions = (
+        sorted(filter(is_version, path.iterdir()), key=lambda one: int(one.name)) if path.is_dir() else []
+    )
+    return next((folder for folder in (path, *versions[::-1]) if (folder / DESCRIPTION_FILE).is_file()), None)
+
+
+def _export_checkpoint(options: Options, config: Any, export_dir: Path) -> Path:
+    # The export runs TensorFlow first, which fixes the process's threads, and it must leave the GPU free.
+    tf.config.set_visible_devices([], "GPU")
+    tf.config.threading.set_intra_op_parallelism_threads(config.intra_op_parallelism_threads)
+    tf.config.threading.set_inter_op_parallelism_threads(config.inter_op_parallelism_threads)
+    return export(import_model(import_request(options)), export_dir, export_settings(options))
+
+
+def _to_array(name: str, column: list[Any], dtype: Any) -> np.ndarray:
+    try:
+        if dtype == tf.string:
+            return np.array(list(map(str.encode, column)), object)
+        return np.array(column, dtype.as_numpy_dtype)
+    except (TypeError, ValueError, OverflowError):
+        raise RequestError(f"Each {name} must be a valid value of type {dtype.name}.") from None
+
+
+_decoded = np.frompyfunc(lambda text: text.decode(errors="replace"), 1, 1)

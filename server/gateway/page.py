@@ -1,0 +1,81 @@
+"""What the page at /ui needs: its files, the model's options, and a model server's predict call.
+
+The page sends what it would send to a model server, so the curl line that it shows works against both.
+"""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+import orjson
+
+from t2x.client import curl_line
+from t2x.server.errors import RequestError
+from t2x.server.gateway.backend import Backend
+from t2x.server.gateway.protocol import read_json
+from t2x.signatures.options import OPTIONS, Option, Value
+
+_FILES = {
+    "/ui": ("index.html", "text/html"),
+    "/ui/page.js": ("page.js", "text/javascript"),
+    "/ui/page.css": ("page.css", "text/css"),
+}
+_MOST_ROWS = 64
+
+
+class Page:
+    def __init__(self, backend: Backend, search: Mapping[str, Value]) -> None:
+        """`search` holds the options that the gateway's flags set, which the page starts from."""
+        self._backend = backend
+        self.predict_path = f"/v1/models/{backend.name}:predict"
+        folder = files("t2x.server.gateway") / "ui"
+        self.files = {path: (kind, (folder / name).read_bytes()) for path, (name, kind) in _FILES.items()}
+        self.files["/ui/model"] = ("application/json", orjson.dumps(self._facts(search)))
+
+    def predict(self, body: bytes | bytearray) -> bytes:
+        """A predict request and its answer in the row format, with named inputs and outputs."""
+        request = read_json(body)
+        signature = request.get("signature_name", "serving_default") if isinstance(request, dict) else None
+        if not isinstance(signature, str) or signature not in self._backend.input_names:
+            raise RequestError("The request must be an object whose signature_name is one of the model's.")
+        names, rows = self._backend.input_names[signature], request.get("instances")
+        is_rows = isinstance(rows, list) and 0 < len(rows) <= _MOST_ROWS
+        if not is_rows or not all(isinstance(row, dict) and row.keys() == set(names) for row in rows):
+            raise RequestError(
+                f"`instances` must hold 1 to {_MOST_ROWS} objects with the keys {', '.join(names)}."
+            )
+        outputs = self._backend.predict(signature, {name: [row[name] for row in rows] for name in names})
+        answers = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+        return orjson.dumps({"predictions": answers})
+
+    def curl(self, origin: str, body: bytes | bytearray) -> bytes:
+        """The line that makes the same predict request."""
+        compact = orjson.dumps(read_json(body))
+        return orjson.dumps({"line": curl_line(origin + quote(self.predict_path, "/:"), compact)})
+
+    def _facts(self, search: Mapping[str, Value]) -> dict[str, Any]:
+        description = self._backend.description
+        options = [
+            self._option_facts(OPTIONS[name], default, search.get(name, default))
+            for name, default in description.defaults.items()
+            if name in OPTIONS
+        ]
+        return {
+            "description": description,
+            "predict_path": quote(self.predict_path, "/:"),
+            "inputs": self._backend.input_names,
+            "options": options,
+        }
+
+    def _option_facts(self, option: Option, default: Value | None, value: Value | None) -> dict[str, Any]:
+        return {
+            "name": option.name,
+            "type": option.type.__name__,
+            "help": option.help,
+            "choices": option.choices,
+            "minimum": option.minimum,
+            "maximum": option.highest(self._backend.description.limits),
+            "default": default,
+            "value": value,
+        }

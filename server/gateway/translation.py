@@ -1,0 +1,156 @@
+"""Answers OpenNMT's request: hooks, then the `inspect` signature slice by slice, then hooks again."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import orjson
+
+from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK
+from t2x.server.errors import RequestError
+from t2x.server.gateway.backend import Backend
+from t2x.server.gateway.beam_file import BeamFile
+from t2x.server.gateway.hooks import Hooks
+from t2x.server.gateway.options import Options
+from t2x.server.gateway.protocol import Item, ranked_entry, read_items
+from t2x.signatures.contract import INSPECT
+from t2x.signatures.options import Value, encode_options
+
+_log = logging.getLogger(__name__)
+_LARGEST_ANSWER = 2**28
+# What stands for a row without tokens, of which `inspect` reports nothing.
+_NO_HYPOTHESIS: dict[str, Any] = {"text": "", "score": 0.0, "tokens": [], "attention": []}
+_NO_SENTENCE: dict[str, Any] = {
+    "source": "",
+    "source_tokens": [],
+    "hypotheses": [],
+    "encoding": [],
+    "beam": {"tokens": [], "parents": [], "scores": [], "ended": []},
+}
+
+
+class _Row(NamedTuple):
+    number: int  # the item's place in the request, from 1
+    text: str
+    options: Mapping[str, Value]
+
+
+class RowError(RequestError):
+    def __init__(self, number: int, reason: str) -> None:
+        super().__init__(f"Item {number} cannot be translated: {reason}")
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Translation:
+    backend: Backend
+    options: Options
+    search: Mapping[str, Value]  # the request options that the flags set
+    hooks: Hooks
+    bpe: object | None  # for the tokenize hook
+    beam_file: BeamFile | None
+
+    def check(self) -> None:
+        """Raises RowError if the model refuses the flags, as it then would for every request."""
+        self._inspect([_Row(1, "", self._row_options(Item("", (), False)))])
+
+    def answer(self, body: bytes | bytearray) -> bytes:
+        """Raises RequestError or HookError."""
+        if INSPECT.name not in self.backend.input_names:
+            raise RequestError("This gateway's model is not a translation model; try it at /ui.")
+        items = list(enumerate(read_items(body, self.backend.description.limits.max_rows), 1))
+        _log.debug("Translating %d sentence(s)", len(items))
+        answers, beams, size = [], [], 0
+        for start in range(0, len(items), self.options.batch_size):
+            part = items[start : start + self.options.batch_size]
+            _log.debug("Running a batch of %d", len(part))
+            for (_, item), sentence in zip(part, self._inspect(self._rows(part)), strict=True):
+                answers.append(orjson.dumps(self._entries(item, sentence)))
+                beams += [sentence["beam"]] if self.beam_file and "beam" in sentence else []
+                size += len(answers[-1])
+            if size > _LARGEST_ANSWER:
+                raise RequestError(
+                    f"The answer would exceed {_LARGEST_ANSWER} bytes; send fewer items at once."
+                )
+        self._save(beams)
+        return b"[" + b",".join(answers) + b"]"
+
+    def _rows(self, items: Sequence[tuple[int, Item]]) -> list[_Row]:
+        texts = [
+            _unless_none(self.hooks.call("mpreprocess", self.options, item.src), item.src)
+            for _, item in items
+        ]
+        tokens = [self.hooks.call("tokenize", self.options, text, self.bpe) for text in texts]
+        if "post_tokenize" in self.hooks.names:
+            rows = [
+                _Row(number, text, {"search": False}) for (number, _), text in zip(items, texts, strict=True)
+            ]
+            built_in = iter(
+                self._inspect([row for row, own in zip(rows, tokens, strict=True) if own is None])
+            )
+            tokens = [next(built_in)["source"].split(" ") if own is None else own for own in tokens]
+            tokens = [
+                _unless_none(self.hooks.call("post_tokenize", self.options, own), own) for own in tokens
+            ]
+        return [
+            _Row(number, text, self._row_options(item))
+            if own is None
+            else _Row(number, " ".join(own), self._row_options(item) | {"pretokenized": True})
+            for (number, item), text, own in zip(items, texts, tokens, strict=True)
+        ]
+
+    def _row_options(self, item: Item) -> dict[str, Value]:
+        if self.options.dump_input_encoding:
+            asked: dict[str, Value] = {"encoding": True, "search": False}
+        else:
+            asked = {"attention": self._wants_attention(item), "beam_trace": self.beam_file is not None}
+        feats = {"feats": FEATURE_MARK.join(item.feats)} if any(item.feats) else {}
+        return {**self.search, **asked, **feats}
+
+    def _wants_attention(self, item: Item) -> bool:
+        return item.with_attention or self.options.withAttn
+
+    def _inspect(self, rows: Sequence[_Row]) -> list[Mapping[str, Any]]:
+        if not rows:
+            return []
+        inputs = {
+            "sentence": [row.text if row.text.strip() else "" for row in rows],
+            "options": [encode_options({"raw": True, **row.options}) for row in rows],
+        }
+        outputs = self.backend.predict(INSPECT.name, inputs)
+        for row, error in zip(rows, outputs["error"], strict=True):
+            if error:
+                raise RowError(row.number, error)
+        return [
+            next(iter(orjson.loads(details)["sentences"]), _NO_SENTENCE) for details in outputs["details"]
+        ]
+
+    def _entries(self, item: Item, sentence: Mapping[str, Any]) -> list[dict[str, Any]]:
+        if self.options.dump_input_encoding:
+            return [ranked_entry(1, sentence, _NO_HYPOTHESIS, False) | {"encoding": sentence["encoding"]}]
+        hypotheses = [self._detokenized(hypothesis) for hypothesis in sentence["hypotheses"]]
+        if sentence is _NO_SENTENCE:
+            hypotheses = [_NO_HYPOTHESIS] * self.options.n_best
+        elif not hypotheses:
+            hypotheses = [_NO_HYPOTHESIS | {"score": None}]
+        return [
+            ranked_entry(rank, sentence, hypothesis, self._wants_attention(item))
+            for rank, hypothesis in enumerate(hypotheses, 1)
+        ]
+
+    def _detokenized(self, hypothesis: dict[str, Any]) -> dict[str, Any]:
+        by_feature = [list(column) for column in zip(*hypothesis.get("features", []), strict=True)]
+        text = self.hooks.call("detokenize", self.options, list(hypothesis["tokens"]), by_feature)
+        return hypothesis | {"text": _unless_none(text, hypothesis["text"])}
+
+    def _save(self, beams: Sequence[Mapping[str, Any]]) -> None:
+        try:
+            if self.beam_file and beams:
+                self.beam_file.add(beams)
+        except OSError as error:  # the translations are still good
+            _log.error("Cannot write %s (%s)", self.options.save_beam_to, error.strerror)
+
+
+def _unless_none(result: Any, built_in: Any) -> Any:
+    return built_in if result is None else result

@@ -1,0 +1,66 @@
+"""An HTTP port that, on a signal, finishes the requests in hand before it closes."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.log import server_logger
+
+from t2x.server.errors import SetupError
+from t2x.server.settings import address
+
+GRACE_SECONDS = 600
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_log = logging.getLogger(__name__)
+
+
+def stop_signal() -> Awaitable[None]:
+    """Catches SIGTERM and SIGINT from now on. The result is done at the first; a second one kills."""
+    loop = asyncio.get_running_loop()
+    stopped = loop.create_future()
+
+    def stop() -> None:
+        if stopped.done():
+            return
+        _log.info("finishing the requests in hand; a second signal stops at once")
+        for number in _STOP_SIGNALS:
+            loop.remove_signal_handler(number)
+            signal.signal(number, signal.SIG_DFL)
+        stopped.set_result(None)
+
+    for number in _STOP_SIGNALS:
+        loop.add_signal_handler(number, stop)
+    return stopped
+
+
+@asynccontextmanager
+async def http_runner(
+    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
+) -> AsyncIterator[web.ServerRunner]:
+    server_logger.addFilter(_is_our_fault)
+    # Cancellation drops a waiting request whose caller has gone.
+    http = web.Server(handler, handler_cancellation=True, auto_decompress=False, access_log=None)
+    runner = web.ServerRunner(http, shutdown_timeout=GRACE_SECONDS)
+    await runner.setup()
+    try:
+        yield runner
+    finally:
+        await runner.cleanup()
+
+
+async def listen(runner: web.ServerRunner, host: str, port: int) -> None:
+    try:
+        await web.TCPSite(runner, host, port).start()
+    except (OSError, UnicodeError) as error:
+        raise SetupError(f"cannot serve REST on {address(host, port)}; check that it is free") from error
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    # aiohttp answers a request that is not HTTP with a 400, and would also log the caller's bytes.
+    return not (
+        record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError)
+    )
