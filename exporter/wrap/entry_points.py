@@ -1,5 +1,6 @@
 """The ways into a user's SavedModel: its signatures or, where it has none, its saved functions."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,14 +86,13 @@ def _for_inference(traces: Sequence[Any]) -> Any:
 def _entry_point(name: str, function: Any, is_signature: bool) -> EntryPoint:
     arguments = function.structured_input_signature
     leaves = tf.nest.flatten(arguments)
+    keys = sorted(arguments[1]) if is_signature and not arguments[0] else None
     names: dict[int, str] = {}  # by position among the leaves
-    if is_signature and not arguments[0]:
-        names = dict(enumerate(sorted(arguments[1])))
-    else:
-        for position, leaf in enumerate(leaves):
-            if isinstance(leaf, tf.TensorSpec):
-                is_free = leaf.name and leaf.name not in names.values()
-                names[position] = leaf.name if is_free else f"input_{position}"
+    for position, leaf in enumerate(leaves):
+        if isinstance(leaf, tf.TensorSpec):
+            # TensorFlow 2 saves only identifiers as input names.
+            key = re.sub(r"\W", "_", (keys[position] if keys else leaf.name) or "", flags=re.ASCII)
+            names[position] = key if key.isidentifier() and key not in names.values() else f"input_{position}"
     if any(isinstance(leaf, tf.TypeSpec) and not isinstance(leaf, tf.TensorSpec) for leaf in leaves):
         raise ExportError(
             f"The function {name} takes a ragged or sparse tensor, which a server cannot feed; "

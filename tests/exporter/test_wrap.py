@@ -79,7 +79,12 @@ def save_sources(folder):
     model = keras.Sequential([keras.Input([2], batch_size=1, name="x"), dense])
     model.export(folder / "keras", verbose=False, input_signature=[tf.TensorSpec([1, 2], name="x")])
     shutil.copytree(TOY_MODELS / "placeholder", folder / "tf1")
-    return [*modules, "only_call", "keras", "tf1"]
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        text = tf.compat.v1.placeholder(tf.string, [])
+        tf.compat.v1.saved_model.simple_save(
+            session, str(folder / "odd"), {"in/text:0": text}, {"out:0": text + "!"}
+        )
+    return [*modules, "only_call", "keras", "tf1", "odd"]
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +136,7 @@ def post(wrapped):
         ("total", {"inputs": [1, 2, 3]}, [6]),
         ("parser", {"instances": ["1.5", "2"]}, [1.5, 2]),
         ("any_rank", {"instances": ["a", "b"]}, ["A", "B"]),
+        ("odd", {"instances": [{"in_text_0": "a"}]}, ["a!"]),
         ("only_call", {"instances": [1, 2]}, [2, 4]),
         ("keras", {"instances": [[1, 2], [3, 4]]}, [[3], [7]]),
     ],

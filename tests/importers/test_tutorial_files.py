@@ -87,6 +87,7 @@ def test_rnn_checkpoints_give_the_one_step_exports_spec(version):
         ("vocab.txt", lambda characters: json.dumps(characters)),
         ("vocab.json", lambda characters: "\ufeff" + json.dumps(characters, indent=1).replace("\n", "\r\n")),
         ("text.txt", lambda characters: "".join(reversed(characters)) * 2),
+        ("mac.txt", lambda characters: "".join(characters).replace("\n", "\r")),
         ("windows.txt", lambda characters: "\ufeff" + "".join(characters).replace("\n", "\r\n")),
     ],
 )

@@ -33,4 +33,4 @@ def load(request: ImportRequest) -> ModelSpec:
     if char_rnn.recognises(saved):
         request.allow_only("the text generation tutorial's model", "vocab", "checkpoint_path")
         return char_rnn.load(saved, request)
-    raise saved.not_covered(f"neither tutorial's model, but {saved.summary()}")
+    raise saved.not_covered(f"neither tutorial's model (it has {saved.summary()})")

@@ -48,6 +48,8 @@ def _from_file(path: Path, size: int) -> tuple[str, ...]:
     # The tutorial gives ids to a byte order mark and to carriage returns too. A copy of the text may have
     # gained them since, and the model's size tells whether it has.
     characters = set(read_bytes(path).decode())
+    if "\r" in characters and "\n" not in characters:  # lines that end in CR alone
+        characters ^= {"\r", "\n"}
     if len(characters) + 1 != size:
         characters -= {_BYTE_ORDER_MARK, "\r"}
     return _with_unknown(sorted(characters))

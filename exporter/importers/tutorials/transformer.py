@@ -28,6 +28,7 @@ def recognises(saved: SavedLayers) -> bool:
 
 def load(saved: SavedLayers, request: ImportRequest) -> ModelSpec:
     network = _NetworkReader(saved).network()
+    assert network.encoder
     source, target = find_word_pieces(
         saved, request, len(network.encoder.embedding), len(network.decoder.embedding)
     )
