@@ -1,6 +1,6 @@
 """t2x-query's throughput and memory on a toy model, beside the server's own throughput.
 
-    python -m benchmarks.client_query [--lines 1000000] [--transport grpc] [--rounds 3]
+    python -m benchmarks.client_query [--lines 1000000] [--transport grpc] [--layers 0] [--rounds 3]
 
 The server's figure comes from requests that were built beforehand and whose replies are thrown away, at the
 best of several request sizes. t2x-query's is for the whole process, from its start to its exit.
@@ -69,6 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--lines", type=int, default=1_000_000)
     parser.add_argument("--transport", choices=["grpc", "rest"], default="grpc")
+    parser.add_argument("--layers", type=int, default=0, help="512x512 matrix products for each line")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     lines = [f"line {number} of the corpus" + " and more" * (number % 13) for number in range(args.lines)]
@@ -76,7 +77,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        save_translator(folder / "model", Limits())
+        save_translator(folder / "model", Limits(), args.layers)
         with serve_model(folder / "model") as server:
             url = getattr(server, f"{args.transport}_url")
             best_size = max(REQUEST_SIZES, key=lambda size: server_speed(url, tenth, size))

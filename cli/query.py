@@ -1,6 +1,7 @@
 """t2x-query: sends lines of text to a served model, and writes one line for each."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -72,6 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from t2x.cli.query_job import QueryJob, tell
     from t2x.client import ClientError
 
+    gc.set_threshold(50_000)  # results hold no cycles, and frequent collections only walk them again
     job = QueryJob(args)
     try:
         job.run()

@@ -74,7 +74,7 @@ def _to_array(name: str, spec: TensorSpec, value: Any) -> Array:
 
 
 def _to_strings(value: Any) -> Array:
-    """An array whose items are bytes, or text that is valid Unicode."""
+    """An array whose items are all bytes, or all text that is valid Unicode."""
     try:
         array = np.array(value, object)
     except ValueError:

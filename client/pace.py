@@ -13,6 +13,7 @@ from t2x.signatures.limits import Limits
 
 ROW_WEIGHT = 32
 _FIRST_BUDGET = 128 * (128 + ROW_WEIGHT)  # about 128 news sentences
+_LARGEST_BUDGET = 8 * _FIRST_BUDGET  # larger requests cost memory and gain nothing
 _QUICK_SECONDS = 1.0
 
 
@@ -41,7 +42,7 @@ class Pace:
         if self._budget >= _FIRST_BUDGET:
             quick = min(quick, _QUICK_SECONDS)
         if seconds < quick:
-            self._budget = max(self._budget, 2 * weight)
+            self._budget = max(self._budget, min(2 * weight, _LARGEST_BUDGET))
         elif seconds > self._time_limit * 2 / 3:
             self._budget = min(self._budget, weight / 2)
 

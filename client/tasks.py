@@ -1,6 +1,6 @@
 """How rows of text become a signature's inputs, and its outputs become results."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -180,16 +180,16 @@ def _check(option: Option, value: object, limits: Limits) -> None:
 
 
 def _read_translations(outputs: Mapping[str, Array]) -> list[Translation]:
-    width = max(1, outputs["count"].max())
-    # [batch, width] as a tuple for each row
-    texts, scores = (
-        zip(*outputs[name].T[:width].tolist(), strict=True) for name in ("translations", "scores")
-    )
-    flags = (outputs[name].tolist() for name in ("count", "truncated", "error"))
-    return [
-        Translation(row_texts[: count or 1], row_scores[: count or 1], truncated, error)
-        for row_texts, row_scores, count, truncated, error in zip(texts, scores, *flags, strict=True)
-    ]
+    counts = outputs["count"].clip(min=1)
+
+    def filled_slots(table: Array) -> Iterable[tuple[Any, ...]]:  # table: [batch, max_n_best]
+        rows = zip(*table.T[: counts.max()].tolist(), strict=True)
+        if counts.min() == counts.max():
+            return rows
+        return (row[:count] for row, count in zip(rows, counts.tolist(), strict=True))
+
+    texts, scores = filled_slots(outputs["translations"]), filled_slots(outputs["scores"])
+    return list(map(Translation, texts, scores, outputs["truncated"].tolist(), outputs["error"].tolist()))
 
 
 def _row_by_row(

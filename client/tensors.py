@@ -1,7 +1,7 @@
 """NumPy arrays to and from Tensor messages."""
 
 import math
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from t2x.client.dtypes import BFLOAT16, STRING, UNSUPPORTED, Array, DType, dtype
 
 
 def write_tensor(tensor: wire.Tensor, array: Array, dtype: DType) -> None:
+    """An array of strings holds only str or only bytes."""
     tensor.dtype = dtype.code
     tensor.tensor_shape.SetInParent()
     for size in array.shape:
         tensor.tensor_shape.dim.add(size=size)
     if dtype is STRING:
         items = array.ravel().tolist()
-        tensor.string_val.extend([item.encode() if isinstance(item, str) else item for item in items])
+        tensor.string_val.extend(map(str.encode, items) if items and isinstance(items[0], str) else items)
     else:
         tensor.tensor_content = (_to_bfloat16_bits(array) if dtype is BFLOAT16 else array).tobytes()
 
@@ -52,7 +53,7 @@ def _read_strings(tensor: wire.Tensor, size: int, as_bytes: bool) -> Array:
     items = _split_strings(content, size) if content else tensor.string_val[:]
     if as_bytes:
         return np.array(items, object)
-    return np.array([item.decode("utf-8", "surrogateescape") for item in items], object)
+    return np.array(list(map(bytes.decode, items, repeat("utf-8"), repeat("surrogateescape"))), object)
 
 
 def _split_strings(content: bytes, count: int) -> list[bytes]:

@@ -28,14 +28,22 @@ def save(base_path, description, functions):
     tf.saved_model.save(tf.Module(), str(Path(base_path) / "1"), signatures)
 
 
-def save_translator(base_path, limits=LIMITS):
-    """Upper-cases ASCII. Alternative k adds k stars. Certain words make it fail, cut or break a line."""
+def save_translator(base_path, limits=LIMITS, layers=0):
+    """Upper-cases ASCII. Alternative k adds k stars. Certain words make it fail, cut or break a line.
+
+    Each of the `layers` is a matrix product that adds nothing to the scores, and only takes time.
+    """
 
     def translate(sentence, options):
         text = tf.strings.regex_replace(tf.strings.upper(sentence), "<BR>", "\n")
         translations = tf.stack([text + "*" * k for k in range(limits.max_n_best)], axis=1)
         size = tf.strings.length(sentence)
         scores = -tf.cast(size[:, None] + tf.range(limits.max_n_best), tf.float32)
+        if layers:
+            state, weights = tf.tile(scores[:, :1], [1, 512]), tf.eye(512)
+            for _ in range(layers):
+                state = tf.nn.relu(state @ weights)
+            scores += state[:, :1]
         count = tf.where(tf.strings.regex_full_match(options, ".*n_best=2.*"), 2, 1)
         error = tf.where(sentence == "bad", "The row is bad.", "")
         error = tf.where(options == "beam_size=1&n_best=2", "n_best is above beam_size.", error)

@@ -107,7 +107,7 @@ def test_pace_follows_the_servers_speed():
     assert rows_after(pace.note_success, seconds=25) == 64
     assert rows_after(pace.note_timeout) == 16
     assert rows_after(pace.note_success, seconds=2) == 32
-    assert [rows_after(pace.note_success, seconds=0.01) for _ in range(12)][-1] == Limits().max_rows
+    assert [rows_after(pace.note_success, seconds=0.01) for _ in range(12)][-1] == 1024
 
 
 def test_client_follows_a_new_version_with_another_signature(tmp_path):
