@@ -8,13 +8,14 @@ from t2x.exporter.graph.messages import first_error, refuse_call
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader, RowOptions
 from t2x.exporter.graph.request import read_request
+from t2x.exporter.graph.row_cutter import RowCutter, is_html, segment_options
 from t2x.exporter.graph.segments import Segments
 from t2x.exporter.search.state import IMPOSSIBLE
-from t2x.exporter.tracing import put_rows, take_rows, traced_once, true_indices, widen
+from t2x.exporter.text.attempts import Answers, translate_segments
+from t2x.exporter.text.joining import join_rows
+from t2x.exporter.tracing import traced_once
 
 Tensors = dict[str, tf.Tensor]
-
-_SPACE = r"[\s\p{Z}\x{0B}\x{85}\x{FEFF}]"
 
 
 class Translation:
@@ -22,6 +23,7 @@ class Translation:
         self._model = model
         self._options = options
         self._segments = Segments(model)
+        self.cutter = RowCutter(model)
         self._translate = traced_once(self._translate_rows)
 
     def translate_text(self, inputs: Tensors) -> Tensors:
@@ -45,27 +47,20 @@ class Translation:
         self, sentences: tf.Tensor, row_options: RowOptions, refuse_errors: tf.Tensor
     ) -> Tensors:
         options, _, errors = settle_beam(row_options)
-        # Without `raw` the space around a sentence is kept out of the model's way, and put back afterwards.
-        raw = options["raw"]
-        leading = tf.where(raw, "", tf.strings.regex_replace(sentences, f"(?s)^({_SPACE}*).*", r"\1"))
-        rest = tf.strings.substr(sentences, tf.strings.length(leading), tf.strings.length(sentences))
-        text = tf.where(raw, rest, tf.strings.regex_replace(rest, f"{_SPACE}+$", ""))
-        trailing = tf.strings.substr(rest, tf.strings.length(text), tf.strings.length(rest))
+        slots = self._model.limits.max_n_best
+        cut = self.cutter.cut_rows(sentences, options, errors == "")
 
-        rows = true_indices((errors == "") & (raw | (text != "")))
-        translated = self._segments.translate(*take_rows((text, options), rows), refuse_errors)
+        def translate(texts: tf.Tensor, segments: tf.Tensor) -> Answers:
+            chosen = segment_options(cut, options, segments)
+            return Answers(*self._segments.translate(texts, chosen, refuse_errors))
 
-        # A blank row is its own, certain, translation.
-        blank = widen(
-            tf.where(errors == "", 0.0, IMPOSSIBLE)[:, None], self._model.limits.max_n_best, IMPOSSIBLE
-        )
-        scores = put_rows(blank, rows, translated.scores)
-        texts = put_rows(tf.fill(tf.shape(scores), ""), rows, translated.texts)
-        filled = scores > IMPOSSIBLE
+        answers, _ = translate_segments(self.cutter, cut, is_html(options), translate, slots)
+        joined = join_rows(cut, answers, slots)
+        filled = (joined.scores > IMPOSSIBLE) & (errors == "")[:, None]
         return {
-            "translations": tf.where(filled, leading[:, None] + texts + trailing[:, None], ""),
-            "scores": tf.where(filled, scores, 0.0),
+            "translations": joined.texts,
+            "scores": tf.where(filled, joined.scores, 0.0),
             "count": tf.reduce_sum(tf.cast(filled, tf.int32), axis=1),
-            "truncated": put_rows(tf.zeros_like(raw), rows, translated.truncated),
-            "error": put_rows(errors, rows, translated.errors),
+            "truncated": joined.truncated,
+            "error": first_error(errors, joined.errors),
         }

@@ -1,0 +1,88 @@
+"""Has the segments translated, and tries again with other stand-ins where the model lost one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from t2x.exporter.search.state import IMPOSSIBLE
+from t2x.exporter.text.cutting import Cut, Cutter
+from t2x.exporter.text.placement import Outputs, place_spans
+from t2x.exporter.text.vectors import as_int, ranges
+from t2x.exporter.tracing import put_rows, repeat_while, take_rows, true_indices
+
+# Each segment gets a copy of its row's options, which may be large, so only this many are under way at once.
+_SEGMENTS_AT_ONCE = 4096
+
+
+class Answers(NamedTuple):
+    texts: tf.Tensor  # [segments, slots], best first
+    scores: tf.Tensor  # [segments, slots]; IMPOSSIBLE in an empty slot
+    truncated: tf.Tensor  # [segments]
+    errors: tf.Tensor  # [segments]
+
+
+class _Progress(NamedTuple):
+    waiting: tf.Tensor  # the segment's index, plus the number of segments for each attempt already made
+    answers: Answers
+    losses: tf.Tensor  # [segments]
+
+
+def translate_segments(
+    cutter: Cutter,
+    cut: Cut,
+    is_html: tf.Tensor,
+    translate: Callable[[tf.Tensor, tf.Tensor], Answers],
+    slots: int,
+) -> tuple[Answers, tf.Tensor]:
+    """The answers with their spans back in, and how many spans of each best one had to be placed by position.
+
+    `is_html` is [batch]. `translate` takes texts and the index of each one's segment.
+    """
+    count = tf.size(cut.rows)
+
+    def attempt(now: _Progress) -> _Progress:
+        taken = now.waiting[:_SEGMENTS_AT_ONCE]
+        segments, attempts = taken % count, taken // count
+        rows, skeletons, first_spans, counts = take_rows(
+            (cut.rows, cut.skeletons, cut.first_spans, cut.span_counts), segments
+        )
+        html = tf.gather(is_html, rows)
+        marked = tf.where(counts > 0, skeletons, "")
+        written = cutter.stand_ins.write(marked, attempts)
+        answers = translate(tf.where(counts > 0, written.texts, skeletons), segments)
+
+        unfinished = tf.where((answers.scores > IMPOSSIBLE) & ((counts > 0) | html)[:, None])
+        owners = tf.cast(unfinished[:, 0], tf.int32)
+        texts, lost = place_spans(
+            Outputs(tf.gather_nd(answers.texts, unfinished), owners, tf.gather(html, owners)),
+            marked,
+            written,
+            counts,
+            take_rows(cut.spans, ranges(first_spans, counts)[0]),
+            keeps_all=cutter.splits_sentences,
+        )
+        answers = answers._replace(texts=tf.tensor_scatter_nd_update(answers.texts, unfinished, texts))
+        losses = tf.math.unsorted_segment_sum(lost * as_int(unfinished[:, 1] == 0), owners, tf.size(taken))
+
+        improved = (losses < tf.gather(now.losses, segments)) & (answers.errors == "")
+        better = true_indices((attempts == 0) | improved)
+        again = true_indices((losses > 0) & (attempts + 1 < cutter.stand_ins.attempts))
+        kept = tf.nest.map_structure(
+            lambda old, new: put_rows(old, tf.gather(segments, better), tf.gather(new, better)),
+            (now.answers, now.losses),
+            (answers, losses),
+        )
+        return _Progress(
+            tf.concat([now.waiting[_SEGMENTS_AT_ONCE:], tf.gather(taken, again) + count], 0), *kept
+        )
+
+    nothing = Answers(
+        tf.fill([count, slots], ""),
+        tf.zeros([count, slots]),
+        tf.zeros([count], tf.bool),
+        tf.fill([count], ""),
+    )
+    first = _Progress(tf.range(count), nothing, tf.zeros([count], tf.int32))
+    last = repeat_while(lambda now: tf.size(now.waiting) > 0, attempt, first)
+    return last.answers, last.losses

@@ -1,0 +1,98 @@
+"""A row's skeleton: its text with one mark in place of each span. The spans are listed beside it, in order."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from t2x.exporter.text.characters import ALPHABETIC, CLOSE, MARKS, OPEN, Kind
+from t2x.exporter.text.entities import escape, read_letters
+from t2x.exporter.text.markup import find_tags
+from t2x.exporter.text.patterns import find_patterns
+from t2x.exporter.text.pieces import Pieces, find_spans, join, matches, split_at
+from t2x.exporter.text.vectors import as_int, following, previous, starts_run
+from t2x.exporter.text.vocabulary import Vocabulary
+from t2x.exporter.tracing import take_rows, true_indices
+
+ANY_MARK = f"[{MARKS}]"
+_LETTERS = f"[{ALPHABETIC}]+"
+
+
+class Spans(NamedTuple):
+    """Spans that touch are one span, so it may hold several tags. Depths count the open inline elements."""
+
+    texts: tf.Tensor
+    kinds: tf.Tensor
+    has_tags: tf.Tensor
+    depth_before: tf.Tensor
+    lowest_depth: tf.Tensor
+    depth_after: tf.Tensor
+
+
+def take_out_spans(texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary) -> tuple[tf.Tensor, Spans]:
+    """The skeleton of each row [batch], and the spans of all rows."""
+    pieces = find_tags(texts, is_html)
+    html_text = tf.gather(is_html, pieces.rows) & (pieces.kinds == Kind.TEXT)
+    read = tf.where(html_text, read_letters(tf.where(html_text, pieces.texts, "")), pieces.texts)
+    pieces = _escape_strays(find_patterns(pieces._replace(texts=read)), is_html)
+    skeletons, spans = _merge(vocabulary.find_unknown(pieces), tf.size(texts))
+    # A tag inside a word moves to the word's edge, or the model would be handed two halves.
+    skeletons = tf.strings.regex_replace(skeletons, f"({_LETTERS}){OPEN}({_LETTERS})", rf"{OPEN}\1\2")
+    return tf.strings.regex_replace(skeletons, f"({_LETTERS}){CLOSE}({_LETTERS})", rf"\1\2{CLOSE}"), spans
+
+
+def put_in_spans(skeletons: tf.Tensor, span_texts: tf.Tensor) -> tf.Tensor:
+    """The texts, with the spans in place of the marks, one after another."""
+    parts = split_at(skeletons, ANY_MARK)
+    texts = tf.tensor_scatter_nd_update(parts.texts, tf.where(parts.is_match), span_texts)
+    return join(texts, parts.owners, tf.size(skeletons))
+
+
+def _escape_strays(pieces: Pieces, is_html: tf.Tensor) -> Pieces:
+    """In HTML, a bare <, > or & is treated as its entity. Next to a translation it could turn into markup."""
+    hidden = (pieces.kinds == Kind.TEXT) & ~tf.gather(is_html, pieces.rows)
+    stray, skipped = -1, -2
+    texts, kinds, rows = find_spans(
+        pieces._replace(kinds=tf.where(hidden, skipped, pieces.kinds)),
+        "[<>&]+",
+        lambda found: tf.fill(tf.shape(found), stray),
+    )
+    texts = tf.where(kinds == stray, escape(tf.where(kinds == stray, texts, "")), texts)
+    return Pieces(texts, tf.where(kinds == stray, Kind.ASIDE, tf.maximum(kinds, Kind.TEXT)), rows)
+
+
+def _merge(pieces: Pieces, batch: tf.Tensor) -> tuple[tf.Tensor, Spans]:
+    """Joins spans that touch, since a model copies one stand-in more surely than several."""
+    texts, kinds, rows = take_rows(pieces, true_indices(pieces.texts != ""))
+    # So are a run of emoji and a phrase in another script, with the spaces in them.
+    foreign = (kinds != Kind.TEXT) & matches(texts, r"[^\x00-\x7F]+")
+    bridges = (texts == " ") & previous(foreign) & following(foreign) & (previous(kinds) == following(kinds))
+    bridges &= ~starts_run(rows) & ~following(starts_run(rows))
+    kinds = tf.where(bridges, previous(kinds), kinds)
+
+    is_text = kinds == Kind.TEXT
+    sorts = tf.where(kinds >= Kind.BLANK, kinds - Kind.BLANK + 2, as_int(~is_text))
+    starts = starts_run(4 * rows + sorts) & ~is_text
+    # Text belongs to no span: a negative number leaves it out.
+    owners, count = tf.where(is_text, -1, tf.cumsum(as_int(starts)) - 1), tf.reduce_sum(as_int(starts))
+
+    steps = as_int(kinds == Kind.OPEN) - as_int(kinds == Kind.CLOSE)
+    depths = tf.cumsum(steps)
+    firsts = true_indices(starts)
+    before, first_kinds = tf.gather(depths - steps, firsts), tf.gather(kinds, firsts)
+    change = tf.math.unsorted_segment_sum(steps, owners, count)
+    has_word = tf.math.unsorted_segment_min(kinds, owners, count) == Kind.WORD
+    span_kinds = tf.gather([Kind.CLOSE, Kind.ASIDE, Kind.OPEN], tf.sign(change) + 1)
+    span_kinds = tf.where(first_kinds >= Kind.BLANK, first_kinds, tf.where(has_word, Kind.WORD, span_kinds))
+    in_span = true_indices(~is_text)
+    spans = Spans(
+        texts=join(tf.gather(texts, in_span), tf.gather(owners, in_span), count),
+        kinds=span_kinds,
+        has_tags=tf.math.unsorted_segment_max(tf.abs(steps), owners, count) > 0,
+        depth_before=before,
+        lowest_depth=tf.math.unsorted_segment_min(depths, owners, count),
+        depth_after=before + change,
+    )
+    marked = tf.tensor_scatter_nd_update(
+        tf.where(is_text, texts, ""), firsts[:, None], tf.gather(list(MARKS), span_kinds)
+    )
+    return join(marked, rows, batch), spans

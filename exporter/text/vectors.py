@@ -1,0 +1,35 @@
+"""Small steps on flat vectors."""
+
+import tensorflow as tf
+
+
+def previous(values: tf.Tensor) -> tf.Tensor:
+    """Each element's left neighbour. The first gets the last."""
+    return tf.roll(values, 1, 0)
+
+
+def following(values: tf.Tensor) -> tf.Tensor:
+    """Each element's right neighbour. The last gets the first."""
+    return tf.roll(values, -1, 0)
+
+
+def as_int(flags: tf.Tensor) -> tf.Tensor:
+    return tf.cast(flags, tf.int32)
+
+
+def starts_run(labels: tf.Tensor) -> tf.Tensor:
+    """Where each stretch of equal labels, which are not negative, starts."""
+    return labels != tf.concat([[-1], labels], 0)[:-1]
+
+
+def stable_order(keys: tf.Tensor) -> tf.Tensor:
+    """The indices that sort the keys, with equal keys left in their order."""
+    return tf.math.top_k(-keys, tf.size(keys)).indices
+
+
+def ranges(starts: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """`counts` numbers from each start on, and for each number the index of its start."""
+    ends = tf.cumsum(counts)
+    places = tf.range(tf.reduce_sum(counts))
+    owners = tf.raw_ops.UpperBound(sorted_inputs=ends[None], values=places[None])[0]
+    return places + tf.gather(starts + counts - ends, owners), owners
