@@ -19,8 +19,8 @@ def refuse_export_flags(options: Options) -> None:
         name = field.name
         if options.is_changed(name) and not options.is_hooked(name) and name not in LANGUAGE_FLAGS:
             raise SetupError(
-                f"-{name} cannot change a finished export; leave it out here and give --{name} to t2x-export, or "
-                "point -model at the checkpoint."
+                f"-{name} cannot change a finished export; leave it out here and give --{name} to "
+                "t2x-export, or point -model at the checkpoint."
             )
 
 

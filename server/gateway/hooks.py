@@ -76,8 +76,8 @@ def _find(name: str) -> Path:
     found = next(filter(Path.is_file, map(Path.expanduser, places)), Path(name))
     if found.suffix == ".lua":
         raise SetupError(
-            f"{found} is a Lua file, but hooks are Python here; write its functions, under the same names, in a "
-            ".py file and give that to -hook_file."
+            f"{found} is a Lua file, but hooks are Python here; write its functions, under the same names, "
+            "in a .py file and give that to -hook_file."
         )
     if not found.is_file():
         raise SetupError(f"The hook file {name} does not exist; check the path.")

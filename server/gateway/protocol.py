@@ -23,7 +23,7 @@ def read_json(body: bytes | bytearray) -> Any:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise RequestError(
-            f"The body is not valid JSON in UTF-8 ({error.msg}, at line {error.lineno}, column {error.colno})."
+            f"The body is not valid JSON in UTF-8 ({error.msg}, line {error.lineno}, column {error.colno})."
         ) from None
 
 
