@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from t2x.cli.connection import add_connection_flags
 from t2x.cli.flags import add_option_flags
 from t2x.signatures.options import OPTIONS
 
@@ -45,21 +46,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("--num_generate", type=int, metavar="N", help="tokens that a language model adds to each line")
     add_option_flags(parser, OPTIONS)
 
-    add = parser.add_argument_group("connection").add_argument
-    add("--model_version", type=int, metavar="N", help="default: the highest loaded")
-    add("--label", help="a version label from the server's model config")
+    connection = parser.add_argument_group("connection")
+    add_connection_flags(connection)
+    add = connection.add_argument
     add("--batch_size", type=int, metavar="N", help="the most lines in a request (default: adapts)")
     add("--max_in_flight", type=int, default=2, metavar="N", help="requests under way at once (default: 2)")
-    add("--timeout", type=float, default=60.0, metavar="SECONDS", help="for one request (default: 60)")
-    add("--retries", type=int, metavar="N", help="for one request, if the server is down or busy")
     add("--patience", type=float, default=60.0, metavar="SECONDS", help="for a server restart (default: 60)")
-    add(
-        "--header", type=_header, action="append", default=[], metavar="'NAME: VALUE'", help="may be repeated"
-    )
-    add("--gzip", action="store_true", help="compress requests")
-    add("--ca_file", metavar="PEM", help="certificates to trust instead of the public ones")
-    add("--cert_file", metavar="PEM", help="the client's certificate, for mutual TLS")
-    add("--key_file", metavar="PEM", help="its key")
     return parser
 
 
@@ -100,13 +92,6 @@ def _encoding(name: str) -> str:
     except LookupError:
         raise argparse.ArgumentTypeError(f"got {name!r}, expected one such as utf-16 or cp1252") from None
     return name
-
-
-def _header(text: str) -> tuple[str, str]:
-    name, colon, value = text.partition(":")
-    if not colon:
-        raise argparse.ArgumentTypeError("expected 'NAME: VALUE'")
-    return name.strip(), value.strip()
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from tqdm import tqdm
 
 from t2x.cli import line_input, line_output
+from t2x.cli.connection import connection_settings
 from t2x.cli.flags import given_options
 from t2x.cli.journal import Journal
 from t2x.client import Client, Generator, InputError, Translation, Translator
@@ -73,9 +74,7 @@ class QueryJob:
     def _connect(self) -> tuple[Callable[[Iterable[str]], Stream[Any]], dict[str, Any] | None]:
         """A function that answers lines, and what the model says about itself."""
         args, options = self._args, self._options
-        names = ("label", "timeout", "retries", "gzip", "ca_file", "cert_file", "key_file")
-        settings = {name: getattr(args, name) for name in names}
-        settings |= {"version": args.model_version, "headers": dict(args.header)}
+        settings = connection_settings(args)
         with Client(args.server, args.model, **settings) as client:
             description = client.description()
         settings |= {name: getattr(args, name) for name in ("batch_size", "max_in_flight", "patience")}
