@@ -80,7 +80,7 @@ def main() -> None:
         save_translator(folder / "model", Limits(), args.layers)
         with serve_model(folder / "model") as server:
             url = getattr(server, f"{args.transport}_url")
-            best_size = max(REQUEST_SIZES, key=lambda size: server_speed(url, tenth, size))
+            best_size = max(REQUEST_SIZES, key=lambda size: server_speed(url, tenth[:30_000], size))
             _, memory = query_speed_and_memory(url, tenth, folder)
             print(f"{len(tenth):,} lines: t2x-query peaks at {memory:.0f} MB")
             shares = []
