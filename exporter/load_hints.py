@@ -1,4 +1,4 @@
-"""Hints in a saved graph that make a server load it several times faster."""
+"""A hint in a saved graph that makes a server load it several times faster."""
 
 from pathlib import Path
 
@@ -6,14 +6,12 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 
 def add_load_hints(folder: Path) -> None:
-    """Rewrites the folder's graph. Neither hint changes what it computes."""
+    """Rewrites the folder's graph. What it computes stays the same."""
     file = folder / "saved_model.pb"
     saved_model = SavedModel.FromString(file.read_bytes())
     for function in saved_model.meta_graphs[0].graph_def.library.function:
         # Grappler would optimise every loop body and branch once for each level that encloses it. It passes
         # over functions with this mark, and optimises them only when they are inlined or first called.
         function.attr["_tf_data_function"].b = True
-        # Otherwise each call of a function that is not inlined gets a copy, with packed weights of its own.
-        function.attr["_nospecialize"].b = True
     file.write_bytes(saved_model.SerializeToString())
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # a hash of the graph as it was

@@ -43,7 +43,7 @@ class Transformer(tf.Module):
         )
         self._decoder = Stack(style, spec.decoder, embedding(spec.decoder.embedding), spec.output_scale)
         self._weights = weights.pack()
-        self._read_source = traced_once(self._encode_source, inline=False)
+        self._read_source = traced_once(self._memorize, inline=False)
         self._read_prompt = traced_once(self._encode_prompt, inline=False)
         self.step = traced_once(self._step, inline=False)
 
@@ -51,7 +51,7 @@ class Transformer(tf.Module):
         lengths = row_lengths(source)
         batch = tf.size(lengths)
         if self._encoder:
-            memory, _ = self._read_source(source)
+            memory = self._read_source(source)
             cache = Cache.empty(batch, beam, self._heads, self._decoder.depths)
         else:
             memory = Memory((), tf.zeros([batch, 1, 1, 1]))
@@ -80,17 +80,19 @@ class Transformer(tf.Module):
 
     def encoding(self, source: tf.RaggedTensor) -> tf.Tensor:
         """The mean of the encoder's output, [batch, width]."""
-        return tf.math.segment_mean(self._read_source(source)[1], source.value_rowids())
+        return tf.math.segment_mean(self._encode(Sequences(source, self._heads)), source.value_rowids())
 
     def forced_logits(self, source: tf.RaggedTensor, inputs: tf.RaggedTensor) -> tf.Tensor:
-        return self._output(Scaled(self._decode_whole(inputs, self._read_source(source)[0]))).resolve()
+        return self._output(Scaled(self._decode_whole(inputs, self._read_source(source)))).resolve()
 
-    def _encode_source(self, ids: tf.RaggedTensor) -> tuple[Memory, tf.Tensor]:
+    def _encode(self, source: Sequences) -> tf.Tensor:
         assert self._encoder
-        source = Sequences(ids, self._heads)
         x = self._encoder.embed(source.ids, source.positions)
-        encoded, _ = self._encoder(x, source.layout, Sight(source.padding, _distances(source.places)))
-        return Memory(self._decoder.memorize(encoded, source.layout), source.padding), encoded
+        return self._encoder(x, source.layout, Sight(source.padding, _distances(source.places)))[0]
+
+    def _memorize(self, ids: tf.RaggedTensor) -> Memory:
+        source = Sequences(ids, self._heads)
+        return Memory(self._decoder.memorize(self._encode(source), source.layout), source.padding)
 
     def _encode_prompt(self, ids: tf.RaggedTensor) -> tuple[KeysAndValues, ...]:
         layers = []
