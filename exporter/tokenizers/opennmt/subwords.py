@@ -45,7 +45,8 @@ class SubwordSplitter(tf.Module):
         front = tf.where(first & tf.gather(had_front, owners), joiner, "")
         back = tf.where(~last | tf.gather(had_back, owners), joiner, "")
         marked = tf.strings.join([front, pieces(spelled, starts), back])
-        marked = tf.where(tf.gather(whole, owners), tf.gather(texts, owners), marked)
+        # Only whole tokens are gathered: a long one that was cut would be copied once for each piece.
+        marked = tf.where(tf.gather(whole, owners), tf.gather(tf.where(whole, texts, ""), owners), marked)
         return tf.RaggedTensor.from_value_rowids(marked, owners, tf.size(texts, tf.int64), validate=False)
 
     def _starts(self, chars: Characters, symbols: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
