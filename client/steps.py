@@ -6,7 +6,7 @@ thrown the error. `run` and `run_async` do that work.
 
 import asyncio
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from t2x.client.errors import ClientError
@@ -38,33 +38,28 @@ class AsyncTransport(Protocol):
 
 
 def run(steps: Steps[T], transport: Transport) -> T:
-    resume: Callable[[Any], Send | Pause] = steps.send
     outcome: object = None
-    while True:
+    while not isinstance(step := _advance(steps, outcome), StopIteration):
         try:
-            step = resume(outcome)
-        except StopIteration as finished:
-            return finished.value
-        resume, outcome = steps.send, None
-        try:
-            if isinstance(step, Send):
-                outcome = transport.send(*step)
-            else:
-                time.sleep(step.seconds)
+            outcome = transport.send(*step) if isinstance(step, Send) else time.sleep(step.seconds)
         except ClientError as error:
-            resume, outcome = steps.throw, error
+            outcome = error
+    return step.value
 
 
 async def run_async(steps: Steps[T], transport: AsyncTransport) -> T:
-    resume: Callable[[Any], Send | Pause] = steps.send
     outcome: object = None
-    while True:
-        try:
-            step = resume(outcome)
-        except StopIteration as finished:
-            return finished.value
-        resume, outcome = steps.send, None
+    while not isinstance(step := _advance(steps, outcome), StopIteration):
         try:
             outcome = await (transport.send(*step) if isinstance(step, Send) else asyncio.sleep(step.seconds))
         except ClientError as error:
-            resume, outcome = steps.throw, error
+            outcome = error
+    return step.value
+
+
+def _advance(steps: Steps[T], outcome: object) -> Send | Pause | StopIteration:
+    """Hands back the last step's outcome. Gives the next step, or the end with the result as its `value`."""
+    try:
+        return steps.throw(outcome) if isinstance(outcome, ClientError) else steps.send(outcome)
+    except StopIteration as end:
+        return end.with_traceback(None)  # or it would keep this frame, and the reply, in a cycle
