@@ -59,8 +59,8 @@ def _heads(weights: Weights, description: ModelDescription, width: int) -> int:
         heads = width // weights.take(_RELATIVE_KEYS, None, None).shape[1]
     if heads is None:
         raise ExportError(
-            "An OpenNMT-tf checkpoint does not record its attention heads, and no model_description.py states "
-            "them plainly; give --num_heads (8 for a base Transformer, 16 for a big one)."
+            "An OpenNMT-tf checkpoint does not record its attention heads, and no model_description.py "
+            "states them plainly; give --num_heads (8 for a base Transformer, 16 for a big one)."
         )
     if heads < 1 or width % heads:
         raise ExportError(f"{heads} heads do not divide the model's {width} units; check --num_heads.")
