@@ -41,7 +41,11 @@ def run(steps: Steps[T], transport: Transport) -> T:
     outcome: object = None
     while not isinstance(step := _advance(steps, outcome), StopIteration):
         try:
-            outcome = transport.send(*step) if isinstance(step, Send) else time.sleep(step.seconds)
+            if isinstance(step, Send):
+                outcome = transport.send(*step)
+            else:
+                time.sleep(step.seconds)
+                outcome = None
         except ClientError as error:
             outcome = error
     return step.value
