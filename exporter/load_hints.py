@@ -13,5 +13,8 @@ def add_load_hints(folder: Path) -> None:
         # Grappler would optimise every loop body and branch once for each level that encloses it. It passes
         # over functions with this mark, and optimises them only when they are inlined or first called.
         function.attr["_tf_data_function"].b = True
+        # Shapes are inferred again at load, and the server would hold these in every copy of the library.
+        for node in function.node_def:
+            node.attr.pop("_output_shapes", None)
     file.write_bytes(saved_model.SerializeToString())
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # a hash of the graph as it was

@@ -42,7 +42,7 @@ class Cache(NamedTuple):
         _, heads, old_slots, _ = tf.unstack(tf.shape(self.layers[0].keys))
         live = tf.cast(tf.reduce_max(ancestry, axis=1) > HIDDEN, tf.int32)  # [batch, old slots]
         groups = (tf.reduce_max(tf.reduce_sum(live, axis=1)) + beam - 1) // beam
-        slots = tf.range(round_up(groups + steps, PLACE_MULTIPLE) * beam)
+        slots = tf.range(round_up(groups + steps, tf.maximum(PLACE_MULTIPLE // beam, 1)) * beam)
         # Slot n copies the nth live slot. The rest copy the last one, and stay hidden.
         seen = tf.cumsum(live, axis=1)
         sources = tf.minimum(tf.searchsorted(seen, slots + tf.ones_like(rows)[:, None]), old_slots - 1)

@@ -11,7 +11,7 @@ from t2x.exporter.tracing import round_up, row_lengths, true_indices
 
 HIDDEN = -1e30  # an attention bias that hides a place
 # Attention sizes come in multiples of this, since oneDNN compiles a kernel for each new shape.
-PLACE_MULTIPLE = 8
+PLACE_MULTIPLE = 16
 
 
 class Layout:

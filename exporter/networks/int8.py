@@ -7,48 +7,59 @@ depend on its neighbours, and reach the op in a fixed range, so that oneDNN can 
 import numpy as np
 import tensorflow as tf
 
-from t2x.exporter.networks.linear import Scaled
+from t2x.exporter.networks.linear import PLAIN, Role, Scaled
 from t2x.exporter.networks.spec import Array, Dense
 from t2x.exporter.networks.weights import OwnVariable, Store, optional
 
 OLDEST_INT8_SERVER = "2.17"
 
-import os
-
-_WEIGHT_LEVELS = int(os.environ.get("WL", 127))
-_INPUT_LEVELS = int(os.environ.get("IL", 255))
 _TINY = 1e-20  # stands in for the largest value of a row or column of zeros
 
 
+def _weight_steps(kernel: Array) -> Array:
+    """The value of one level in each column.
+
+    Without VNNI, oneDNN adds the products of two neighbouring inputs in 16 bits, and saturates. Inputs reach
+    255, so that cannot happen as long as two neighbouring weights of one sign add up to at most 128.
+    """
+    pairs = np.abs(kernel[:-1:2] + kernel[1::2]).max(axis=0, initial=_TINY)
+    return np.maximum(np.abs(kernel).max(axis=0), pairs) / np.float32(127)
+
+
+def _balance(kernel: Array, input_spread: Array) -> Array:
+    """Factors [inputs] to move from the inputs to the kernel's rows, so that both are equally uneven.
+
+    Rounding errs by a share of the largest value, so a few large inputs or rows would drown the rest.
+    """
+    sizes = np.abs(input_spread), np.sqrt(np.mean(np.square(kernel), axis=1))
+    inputs, rows = (np.maximum(size, size.mean() / 100 + _TINY) for size in sizes)
+    return np.sqrt(inputs / rows)
+
+
 class Int8Linear(tf.Module):
-    def __init__(
-        self,
-        dense: Dense,
-        store: Store = OwnVariable,
-        *,
-        input_scale: Array | None = None,
-        relu: bool = False,
-        after_relu: bool = False,
-    ) -> None:
+    def __init__(self, dense: Dense, store: Store = OwnVariable, role: Role = PLAIN) -> None:
         super().__init__()
-        if input_scale is not None and os.environ.get("FOLD"):
-            dense, input_scale = Dense(dense.kernel * input_scale[:, None], dense.bias), None
-        steps = np.maximum(np.abs(dense.kernel).max(axis=0), _TINY) / np.float32(_WEIGHT_LEVELS)
-        levels = np.rint(dense.kernel / steps).astype(np.int8)
-        # The op takes unsigned inputs. Signed ones are shifted up, and the op's bias takes the shift out again.
-        self._zero = 0 if after_relu else (_INPUT_LEVELS + 1) // 2
+        kernel, input_scale, self._unbalance = dense.kernel, role.input_scale, None
+        if role.input_spread is not None:
+            balance = _balance(kernel, role.input_spread)
+            kernel, self._unbalance = kernel * balance[:, None], 1 / balance
+            input_scale = self._unbalance if input_scale is None else input_scale / balance
+        steps = _weight_steps(kernel)
+        levels = np.rint(kernel / steps).astype(np.int8)
+        # The op takes unsigned inputs. Signed ones are shifted up, and the op's bias takes the shift out.
+        self._zero = 0 if role.after_relu else 128
         self._kernel = store(levels)
         self._highest = store(steps * 127)
         self._lowest = store(steps * -127)
         self._unshift = store((-self._zero * levels.sum(axis=0, dtype=np.int32)).astype(np.float32) * steps)
         self._input_scale = optional(store, input_scale)
         self._bias = optional(store, dense.bias)
-        self._relu = relu
+        self._relu = role.relu
 
     def __call__(self, inputs: Scaled) -> Scaled:
         x = inputs.values if self._input_scale is None else inputs.values * self._input_scale()
         largest = tf.reduce_max(tf.abs(x) if self._zero else x, axis=1, keepdims=True)
-        levels_per_unit = (_INPUT_LEVELS - self._zero) / tf.maximum(largest, _TINY)
+        levels_per_unit = (255.0 - self._zero) / tf.maximum(largest, _TINY)
         levels = tf.cast(x * levels_per_unit + (self._zero + 0.5), tf.uint8)
         factor = (1.0 if inputs.factor is None else inputs.factor) / levels_per_unit
         if self._bias is None:
@@ -58,7 +69,8 @@ class Int8Linear(tf.Module):
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         levels = tf.transpose(tf.gather(self._kernel(), ids, axis=1))
-        return tf.cast(levels, tf.float32) * (tf.gather(self._highest(), ids[:, None]) / 127)
+        values = tf.cast(levels, tf.float32) * (tf.gather(self._highest(), ids[:, None]) / 127)
+        return values if self._unbalance is None else values * self._unbalance
 
     def _multiply(self, levels: tf.Tensor, *, relu: bool) -> tf.Tensor:
         kernel = tf.bitcast(self._kernel(), tf.qint8)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from t2x.exporter.networks import spec
 from t2x.exporter.networks.heads import Layout
-from t2x.exporter.networks.linear import Linear, Normalizer, Scaled, side_by_side, times
+from t2x.exporter.networks.linear import PLAIN, Linear, Normalizer, Role, Scaled, side_by_side, times
 from t2x.exporter.networks.weights import Store, optional
 
 _ACTIVATIONS = {
@@ -27,8 +27,8 @@ class Style:
     linear_type: type[Linear]
     store: Store
 
-    def linear(self, dense: spec.Dense, **how: Any) -> Linear:
-        return self.linear_type(dense, self.store, **how)
+    def linear(self, dense: spec.Dense, role: Role = PLAIN) -> Linear:
+        return self.linear_type(dense, self.store, role)
 
     def normalizer(self, norm: spec.Norm, factor: float = 1.0) -> Normalizer:
         centre = self.settings.norm_kind == "layer"
@@ -63,12 +63,11 @@ class Block(tf.Module):
         self._norm = style.normalizer(norm)
         self._norm_first = style.settings.norm_place == "before"
         if self._norm_first:
-            self._first = style.linear(
-                self._norm.with_bias_folded(first), input_scale=self._norm.scale, relu=relu
-            )
+            role = Role(input_scale=self._norm.scale, input_spread=self._norm.scale, relu=relu)
+            self._first = style.linear(self._norm.with_bias_folded(first), role)
         else:
-            self._first = style.linear(first, relu=relu)
-        self._last = style.linear(last, after_relu=relu)
+            self._first = style.linear(first, Role(relu=relu))
+        self._last = style.linear(last, Role(after_relu=relu))
 
     def _enter(self, x: tf.Tensor) -> Scaled:
         return self._first(self._norm.standardize(x) if self._norm_first else Scaled(x))

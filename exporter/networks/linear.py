@@ -19,18 +19,22 @@ class Scaled(NamedTuple):
         return self.values if self.factor is None else self.values * self.factor
 
 
-class Linear(Protocol):
-    """relu?((x * input_scale) @ kernel + bias), in float32 or in int8."""
+class Role(NamedTuple):
+    """What is known about a product's place in the network."""
 
-    def __init__(
-        self,
-        dense: Dense,
-        store: Store = OwnVariable,
-        *,
-        input_scale: Array | None = None,
-        relu: bool = False,
-        after_relu: bool = False,
-    ) -> None: ...
+    input_scale: Array | None = None  # [inputs]; multiplies the input first
+    input_spread: Array | None = None  # [inputs]: roughly how large each scaled input is, if they differ
+    relu: bool = False  # follows the product
+    after_relu: bool = False  # no input is negative
+
+
+PLAIN = Role()
+
+
+class Linear(Protocol):
+    """x @ kernel + bias, in float32 or in int8."""
+
+    def __init__(self, dense: Dense, store: Store = OwnVariable, role: Role = PLAIN) -> None: ...
 
     def __call__(self, inputs: Scaled) -> Scaled: ...
 
@@ -39,22 +43,16 @@ class Linear(Protocol):
 
 
 class FloatLinear(tf.Module):
-    def __init__(
-        self,
-        dense: Dense,
-        store: Store = OwnVariable,
-        *,
-        input_scale: Array | None = None,
-        relu: bool = False,
-        after_relu: bool = False,
-    ) -> None:
+    def __init__(self, dense: Dense, store: Store = OwnVariable, role: Role = PLAIN) -> None:
         super().__init__()
-        self._kernel = store(dense.kernel if input_scale is None else dense.kernel * input_scale[:, None])
+        self._kernel = store(dense.kernel)
+        self._input_scale = optional(store, role.input_scale)
         self._bias = optional(store, dense.bias)
-        self._relu = relu
+        self._relu = role.relu
 
     def __call__(self, inputs: Scaled) -> Scaled:
-        outputs = tf.matmul(inputs.resolve(), self._kernel())
+        x = inputs.resolve() if self._input_scale is None else inputs.resolve() * self._input_scale()
+        outputs = tf.matmul(x, self._kernel())
         if self._bias is not None:
             outputs = tf.nn.bias_add(outputs, self._bias())
         return Scaled(tf.nn.relu(outputs) if self._relu else outputs)

@@ -7,7 +7,7 @@ import tensorflow as tf
 from t2x.exporter.networks.cache import Cache, CacheWriter
 from t2x.exporter.networks.heads import HIDDEN, Layout, Sequences
 from t2x.exporter.networks.layers import KeysAndValues, Sight, Style
-from t2x.exporter.networks.linear import Linear, Scaled
+from t2x.exporter.networks.linear import Linear, Role, Scaled
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
 from t2x.exporter.networks.stack import Memory, Remember, Stack
 from t2x.exporter.networks.weights import PackedWeights
@@ -30,7 +30,10 @@ class Transformer(tf.Module):
         weights = PackedWeights()
         style = Style(spec, linear, weights.add)
         # Embeddings are stored as [width, vocab], which makes the output product a third faster.
-        self._output = style.linear(Dense(spec.output_embedding.T, spec.output_bias))
+        last_norm = spec.decoder.final_norm or spec.decoder.layers[-1].feed_forward.norm
+        self._output = style.linear(
+            Dense(spec.output_embedding.T, spec.output_bias), Role(input_spread=last_norm.scale)
+        )
         stored = {id(spec.output_embedding): self._output}
 
         def embedding(table: Array) -> Linear:
