@@ -1,0 +1,190 @@
+"""t2x through a running server, beside CTranslate2 and Transformers, in alternating rounds on the same cores.
+
+python -m benchmarks.compare [CASE ...] [--file TEXT --reference TEXT] [--default_flags]
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks import rivals
+from benchmarks.common import NEWS, add_text_flag, read_lines, serve_export, timed
+from benchmarks.rivals import CORES, Job, Rival, Threads
+from t2x.client import Client
+from t2x.signatures.options import encode_options
+
+Engine = Callable[[list[str]], list[str]]
+
+
+@dataclass(frozen=True)
+class Case:
+    model: str = "google-t5/t5-small"
+    target_lang: str | None = "de"
+    random: bool = False
+    int8: bool = True
+    beam_size: int = 4
+    sentences: int = 128
+    one_at_a_time: bool = False
+    fixed_length: int | None = None
+    with_transformers: bool = False
+
+
+CASES = {
+    "float32": Case(int8=False, with_transformers=True),
+    "int8": Case(),
+    "int8-greedy": Case(beam_size=1),
+    "int8-single": Case(sentences=24, one_at_a_time=True),
+    "base-int8": Case(random=True, fixed_length=32),
+    "float32-single": Case(int8=False, sentences=12, one_at_a_time=True),
+    "base-float32": Case(int8=False, random=True, fixed_length=32, sentences=64),
+    "gpt2-int8": Case("distilbert/distilgpt2", None, beam_size=1, fixed_length=32, sentences=64),
+    "bart-int8": Case("facebook/bart-large-cnn", None, fixed_length=32, sentences=16),
+}
+DEFAULT_CASES = list(CASES)[:5]
+
+
+def call_t2x(client: Client, job: Job, counts_start: bool, texts: list[str]) -> list[str]:
+    # The checkpoint's sampling and repeat settings are turned off, since the rivals run without them.
+    options = {"raw": True, "beam_size": job.beam_size, "temperature": 0, "no_repeat_ngram_size": 0}
+    if job.generates:
+        every = {
+            "num_generate": job.fixed_length,
+            "options": encode_options(options | {"min_length": job.fixed_length}),
+        }
+        inputs = {"start_string": texts} | {name: [value] * len(texts) for name, value in every.items()}
+        outputs = client.predict(inputs, "sample")
+        found = outputs["text"]
+    else:
+        if job.fixed_length:
+            options |= dict.fromkeys(["min_length", "max_length"], job.fixed_length + counts_start)
+        outputs = client.predict(
+            {"sentence": texts, "options": [encode_options(options)] * len(texts)}, "translate"
+        )
+        found = outputs["translations"][:, 0]
+    if any(outputs["error"]):
+        raise SystemExit(max(outputs["error"]))
+    return list(found)
+
+
+def run(engine: Engine, requests: list[list[str]]) -> tuple[float, list[str]]:
+    return timed(lambda: [text for request in requests for text in engine(request)])
+
+
+def fastest_threads(ctranslate2: Callable[..., list[str]], job: Job, requests: list[list[str]]) -> Threads:
+    size = len(requests[0])
+    batch_sizes = sorted({max(1, min(batch_size, size // CORES)) for batch_size in (16, 32, 64)})
+    candidates = [Threads(1, CORES, 32), *(Threads(CORES, 1, batch_size) for batch_size in batch_sizes)]
+    seconds = {}
+    with Rival() as trial:
+        for threads in candidates:
+            engine = partial(trial.call, ctranslate2, threads, job)
+            engine(requests[0][:1])
+            seconds[threads] = run(engine, requests)[0]
+    return min(seconds, key=seconds.__getitem__)
+
+
+def measure(name: str, case: Case, args: argparse.Namespace, stack: ExitStack) -> None:
+    from benchmarks.subjects import Subject
+    from t2x.exporter.api import ExportSettings
+    from t2x.exporter.export import server_flags
+
+    rows = slice(args.skip, args.skip + case.sentences)
+    texts = read_lines(args.file)[rows]
+    requests = [[text] for text in texts] if case.one_at_a_time else [texts]
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    subject = Subject(case.model, case.target_lang, case.random)
+    settings = ExportSettings(quantize="int8" if case.int8 else None, parallel_batches=CORES)
+    spec = subject.export(scratch / "t2x", settings)
+    subject.convert(scratch / "ct2")
+    job = Job(case.model, spec.source_prefix, spec.task == "generation", case.beam_size, case.fixed_length)
+
+    ctranslate2 = partial(rivals.run_ctranslate2, str(scratch / "ct2"), "int8" if case.int8 else "float32")
+    threads = fastest_threads(ctranslate2, job, requests)
+    engines: dict[str, Engine] = {}
+    peaks: dict[str, Callable[[], int]] = {}
+    servers = {"t2x": server_flags(settings)} | ({"t2x, default flags": []} if args.default_flags else {})
+    for label, flags in servers.items():
+        server = stack.enter_context(serve_export(scratch / "t2x", *flags))
+        client = stack.enter_context(Client(server.grpc_url, model="model", timeout=600))
+        engines[label] = partial(call_t2x, client, job, spec.rules.length_counts_start)
+        peaks[label] = partial(rivals.peak_bytes, server.process.pid)
+    others = {"CTranslate2": partial(ctranslate2, threads)}
+    if case.with_transformers:
+        others["Transformers"] = partial(rivals.run_transformers)
+    for label, function in others.items():
+        rival = stack.enter_context(Rival())
+        engines[label] = partial(rival.call, function, job)
+        peaks[label] = partial(rival.call, rivals.peak_bytes)
+
+    # Warmed on other sentences, so that the first round shows what a new request costs.
+    for engine in engines.values():
+        engine(read_lines(args.file)[-len(requests[0][:8]) :])
+    rounds = [{label: run(engine, requests) for label, engine in engines.items()} for _ in range(args.rounds)]
+
+    print(f"\n{name}: {len(texts)} sentences in {len(requests)} request(s); CTranslate2 at {threads}")
+    references = read_lines(args.reference)[rows] if args.reference and not case.fixed_length else None
+    report(rounds, peaks, job, len(requests), references)
+
+
+def report(
+    rounds: list[dict[str, tuple[float, list[str]]]],
+    peaks: dict[str, Callable[[], int]],
+    job: Job,
+    requests: int,
+    references: list[str] | None,
+) -> None:
+    import sacrebleu
+
+    def speed(seconds: float, texts: list[str]) -> float:
+        tokenizer = rivals.load_tokenizer(job.model)
+        return sum(job.fixed_length or len(tokenizer.encode(text).ids) for text in texts) / seconds
+
+    print(
+        f"{'':20}{'tokens/s':>9}{'ms/request':>12}{'peak MB':>9}{'BLEU':>7}{'same as t2x':>13}  t2x is faster by"
+    )
+    for label, peak in peaks.items():
+        texts = rounds[0][label][1]
+        ratios = [speed(*each["t2x"]) / speed(*each[label]) for each in rounds]
+        same = sum(map(str.__eq__, texts, rounds[0]["t2x"][1]))
+        bleu = f"{sacrebleu.corpus_bleu(texts, [references]).score:.1f}" if references else "-"
+        print(
+            f"{label:20}{median(speed(*each[label]) for each in rounds):9.0f}"
+            f"{median(each[label][0] for each in rounds) * 1000 / requests:12.0f}{peak() / 1e6:9.0f}{bleu:>7}"
+            f"{'-' if job.fixed_length else same:>13}  {median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}")
+    add_text_flag(parser)
+    parser.add_argument("--reference", type=Path, help="its German translation, for BLEU")
+    parser.add_argument("--skip", type=int, default=0, help="lines to pass over")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--default_flags", action="store_true", help="also time a server with no thread flags"
+    )
+    parser.add_argument("--without_transformers", action="store_true")
+    args = parser.parse_args()
+    if unknown := set(args.cases) - set(CASES):
+        parser.error(f"there is no case {', '.join(unknown)}; use any of {', '.join(CASES)}")
+    if args.file.parent == NEWS:
+        args.reference = args.reference or NEWS / "news.de"
+
+    from t2x.cli.quiet import import_tensorflow
+
+    import_tensorflow()
+    for name in args.cases or DEFAULT_CASES:
+        case = replace(CASES[name], with_transformers=False) if args.without_transformers else CASES[name]
+        with ExitStack() as stack:
+            measure(name, case, args, stack)
+
+
+if __name__ == "__main__":
+    main()
