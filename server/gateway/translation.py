@@ -89,7 +89,7 @@ class Translation:
             built_in = iter(
                 self._inspect([row for row, own in zip(rows, tokens, strict=True) if own is None])
             )
-            tokens = [next(built_in)["source"].split(" ") if own is None else own for own in tokens]
+            tokens = [_tokens_of(next(built_in)) if own is None else own for own in tokens]
             tokens = [
                 _unless_none(self.hooks.call("post_tokenize", self.options, own), own) for own in tokens
             ]
@@ -150,6 +150,10 @@ class Translation:
                 self.beam_file.add(beams)
         except OSError as error:  # the translations are still good
             _log.error("Cannot write %s (%s)", self.options.save_beam_to, error.strerror)
+
+
+def _tokens_of(sentence: Mapping[str, Any]) -> list[str]:
+    return [token for token in sentence["source"].split(" ") if token]
 
 
 def _unless_none(result: Any, built_in: Any) -> Any:

@@ -45,7 +45,7 @@ def test_a_configuration_beside_the_run_with_paths_from_another_machine(run):
         "data:\r\n"
         "  source_vocabulary: /old/data/src-vocab.txt\r\n"
         "  target_vocabulary: run/tgt-vocab.txt\r\n"
-        "  source_tokenization: {mode: aggressive, segment_numbers: true, bpe_dropout: 0.1, case_markup: false}\r\n"
+        "  source_tokenization: {segment_numbers: true, bpe_dropout: 0.1, spacer_new: no}\r\n"
         "  source_sequence_controls: {end: true}\r\n"
         "params: {beam_width: 3, num_hypotheses: 0, length_penalty: 1, maximum_decoding_length: 40}".encode()
     )

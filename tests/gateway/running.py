@@ -1,0 +1,73 @@
+"""Starts the real command for a test."""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+
+COMMAND = [sys.executable, "-m", "t2x.cli.gateway"]
+
+
+@dataclass
+class Gateway:
+    url: str
+    process: subprocess.Popen
+    output_file: Path
+
+    def output(self):
+        return self.output_file.read_text()
+
+    def post(self, body=None, path="/translator/translate", **keywords):
+        return requests.post(self.url + path, json=body, timeout=120, **keywords)
+
+    def translate(self, *items):
+        response = self.post([{"src": item} if isinstance(item, str) else item for item in items])
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def gateway(*flags, cwd=None, port=None, host="127.0.0.1"):
+    """`port` and `host` say where it will listen when the flags choose that."""
+    if port is None:
+        port = free_port()
+        flags = (*flags, "-port", port)
+    with tempfile.NamedTemporaryFile() as output:
+        process = subprocess.Popen([*COMMAND, *map(str, flags)], stdout=output, stderr=output, cwd=cwd)
+        running = Gateway(f"http://{host}:{port}", process, Path(output.name))
+        try:
+            deadline = time.monotonic() + 600
+            while not _is_open(host, port):
+                assert process.poll() is None and time.monotonic() < deadline, running.output()
+                time.sleep(0.03)
+            yield running
+        finally:
+            process.kill()
+            process.wait()
+
+
+def refusal(*flags):
+    """What the command says when it will not start: one line, and status 1."""
+    result = subprocess.run([*COMMAND, *map(str, flags)], capture_output=True, text=True, timeout=300)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    return result.stderr
+
+
+def _is_open(host, port):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
