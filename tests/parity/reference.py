@@ -18,9 +18,9 @@ class Reference:
         self.model = AutoModelForSeq2SeqLM.from_pretrained(source, dtype=torch.float32)
 
     def translate(self, text, **options):
-        """The texts, best first, and for a beam search their scores."""
+        """For a text or a list of them: the translations, best first, and for a beam search their scores."""
         output = self.model.generate(
-            **self.tokenizer(text, return_tensors="pt"),
+            **self.tokenizer(text, padding=True, return_tensors="pt"),
             **{_GENERATE_NAMES.get(name, name): value for name, value in options.items()},
             output_scores=True,
             return_dict_in_generate=True,

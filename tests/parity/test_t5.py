@@ -19,6 +19,7 @@ from tests.parity.reference import Reference
 pytestmark = pytest.mark.parity
 
 SENTENCES = {"google-t5/t5-small": 200, "google/flan-t5-small": 50}
+BATCH = 10
 ANSWERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "t2x" / "parity"
 
 reference_of = cache(Reference)
@@ -28,17 +29,23 @@ def news(language):
     return shared_path(f"data/ntrex/news.{language}").read_text(encoding="utf-8").splitlines()
 
 
-def transformers_answer(model, text, beam_size):
+def transformers_answers(model, texts, beam_size):
     """Kept on disk, because Transformers needs minutes for all of them."""
-    key = json.dumps([version("transformers"), model, text, beam_size])
-    path = ANSWERS / hashlib.sha256(key.encode()).hexdigest()
-    if not path.exists():
-        reference = reference_of(model)
+
+    def path(text):
+        key = json.dumps([version("transformers"), model, text, beam_size])
+        return ANSWERS / hashlib.sha256(key.encode()).hexdigest()
+
+    ANSWERS.mkdir(parents=True, exist_ok=True)
+    missing = sorted((text for text in texts if not path(text).exists()), key=len)
+    for start in range(0, len(missing), BATCH):
+        batch, reference = missing[start : start + BATCH], reference_of(model)
         task = reference.model.config.task_specific_params["translation_en_to_de"] | {"num_beams": beam_size}
-        answer = reference.translate(task.pop("prefix") + text, **task)["texts"][0]
-        ANSWERS.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(answer.encode())
-    return path.read_bytes().decode()
+        prefix = task.pop("prefix")
+        answers = reference.translate([prefix + text for text in batch], **task)["texts"]
+        for text, answer in zip(batch, answers, strict=True):
+            path(text).write_bytes(answer.encode())
+    return [path(text).read_bytes().decode() for text in texts]
 
 
 @pytest.fixture(scope="module", params=SENTENCES)
@@ -79,7 +86,7 @@ def test_position_bias(spec):
 def test_translations(spec, translator, beam_size):
     texts = news("en")[: SENTENCES[spec.source]]
     results = translator.translate(texts, raw=True, beam_size=beam_size)
-    expected = [transformers_answer(spec.source, text, beam_size) for text in texts]
+    expected = transformers_answers(spec.source, texts, beam_size)
     differing = [
         (ours.text, theirs) for ours, theirs in zip(results, expected, strict=True) if ours.text != theirs
     ]
