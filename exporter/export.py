@@ -2,10 +2,11 @@
 
 import os
 import shlex
+from dataclasses import fields
 from pathlib import Path
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.graph.model import Model, limits_for, options_for
+from t2x.exporter.graph.model import Model, limits_for, options_for, unsupported_options
 from t2x.exporter.graph.signatures import endpoints
 from t2x.exporter.networks.int8 import OLDEST_INT8_SERVER
 from t2x.exporter.settings import ExportSettings
@@ -67,6 +68,11 @@ def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -
             f"num_generate is {settings.num_generate}, but must be from 0 to {limits.max_num_generate}; "
             "choose a number in that range with --num_generate."
         )
+    for flag in fields(settings):
+        if flag.metadata and getattr(settings, flag.name) and spec.task == "generation":
+            raise ExportError(
+                f"--{flag.name} is for translation models, but this is a language model; leave it out."
+            )
     if settings.t2t_signature and spec.toolkit != "tensor2tensor":
         raise ExportError(
             f"--t2t_signature is for tensor2tensor models, but this is from {spec.toolkit}; leave it out."
@@ -75,7 +81,7 @@ def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -
 
 def _defaults(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> dict[str, Value | None]:
     """The user's defaults over the checkpoint's, over the table's."""
-    options = options_for(spec)
+    options, unsupported = options_for(spec), unsupported_options(spec, settings)
     for name, value in {**spec.defaults, **settings.defaults}.items():
         if name not in options:
             raise ExportError(
@@ -85,10 +91,12 @@ def _defaults(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> dict
             raise ExportError(
                 f"{name} is {value!r}, but must be {options[name].expected(limits)}; set --{name}."
             )
-    defaults = {name: option.default for name, option in options.items()} | {
-        **spec.defaults,
-        **settings.defaults,
+        if value and name in unsupported:
+            raise ExportError(unsupported[name])
+    table = {
+        name: option.type() if name in unsupported else option.default for name, option in options.items()
     }
+    defaults = {**table, **spec.defaults, **settings.defaults}
     if spec.task == "translation":
         _check_beam(defaults, settings)
     return defaults

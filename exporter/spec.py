@@ -38,5 +38,8 @@ class ModelSpec:
     source_prefix: str = ""  # text put before each source
     source_start_ids: tuple[int, ...] = ()
     source_end_ids: tuple[int, ...] = ()
+    # The labels of each word feature, by id. Only OpenNMT's tokenizer carries features.
+    source_features: tuple[tuple[str, ...], ...] = ()
+    target_features: tuple[tuple[str, ...], ...] = ()
     defaults: Mapping[str, Value] = field(default_factory=dict)  # the checkpoint's own request options
     max_positions: int | None = None  # the model's own limit on source and output tokens

@@ -12,7 +12,7 @@ Arguments = ParamSpec("Arguments")
 
 def _any_size(tensor: Any) -> tf.TypeSpec:
     if isinstance(tensor, tf.RaggedTensor):
-        return tf.RaggedTensorSpec([None, None], tensor.dtype, row_splits_dtype=tensor.row_splits.dtype)
+        return tf.RaggedTensorSpec([None, None, *tensor.shape[2:]], tensor.dtype, 1, tensor.row_splits.dtype)
     return tf.TensorSpec([None] * tensor.shape.rank, tensor.dtype)
 
 

@@ -1,4 +1,4 @@
-"""Settles the options that bear on each other: the beam, sampling and n_best."""
+"""Settles the options that bear on each other: the beam, sampling, n_best and raw."""
 
 import tensorflow as tf
 
@@ -34,6 +34,8 @@ def settle_beam(options: RowOptions) -> RowOptions:
         ),
     )
     settled = {
+        # Tokens are already cut as the model should read them.
+        "raw": values["raw"] | values["pretokenized"],
         "temperature": temperature,
         "beam_size": beam_size,
         "n_best": tf.minimum(values["n_best"], beam_size),

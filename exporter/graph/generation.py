@@ -3,14 +3,16 @@
 import tensorflow as tf
 
 from t2x.exporter.graph.beam_options import settle_beam
-from t2x.exporter.graph.decoding import Decoder
+from t2x.exporter.graph.decoding import Decoder, Found, Job
 from t2x.exporter.graph.messages import error_where, first_error, refuse_call
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader, RowOptions
 from t2x.exporter.graph.request import Request, read_request, too_many_tokens
+from t2x.exporter.graph.source import word_ids
+from t2x.exporter.graph.writing import Writer
 from t2x.exporter.ragged import all_but_last, padded_in_front
 from t2x.exporter.search.state import NO_TOKEN
-from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices
+from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices, widen
 
 Tensors = dict[str, tf.Tensor]
 
@@ -38,7 +40,8 @@ class Generation:
         limits = self._model.limits
         prompts, counts = request.columns["start_string"], request.columns["num_generate"]
         options = settle_beam(options)
-        ids = self._model.source_ids(prompts, options.values)
+        source = self._model.read_source(prompts, options.values)
+        ids = source.ids
         positions = self._model.spec.max_positions or tf.int32.max
         errors = first_error(
             request.errors,
@@ -49,6 +52,7 @@ class Generation:
                 f", but must be from 0 to {limits.max_num_generate}; ask for a number in that range.",
             ),
             options.errors,
+            source.errors,
             too_many_tokens("start_string", ids, limits.max_source_tokens),
             error_where(
                 counts > positions - row_lengths(ids),
@@ -61,11 +65,27 @@ class Generation:
         )
         served = refuse_call(tf.where(refuse_errors, errors, ""), errors == "")
         rows = true_indices(served & (counts > 0))
-        ids, values, counts = take_rows((ids, options.values, counts), rows)
+        source, values, counts = take_rows((source, options.values, counts), rows)
         # The search starts from the prompt's last token, or from the start id if it has none.
-        history = tf.pad(padded_in_front(ids, NO_TOKEN), [[0, 0], [1, 0]], constant_values=NO_TOKEN)
+        history = tf.pad(
+            padded_in_front(word_ids(source.ids), NO_TOKEN), [[0, 0], [1, 0]], constant_values=NO_TOKEN
+        )
         is_last = tf.range(tf.shape(history)[1], 0, -1) == 1
         history = tf.where(is_last & (history == NO_TOKEN), self._model.spec.rules.start_id, history)
-        found = self._decoder.decode(self._decoder.job(all_but_last(ids), values, history, counts))
-        texts = prompts + put_rows(tf.fill(tf.shape(prompts), ""), rows, found.texts[:, 0])
+        job = self._decoder.job(all_but_last(source.ids), values, history, counts)
+        found = self._decoder.decode(job)
+        added = Writer(self._model, source, values, job, found).write().texts[:, 0]
+        texts = prompts + put_rows(
+            tf.fill(tf.shape(prompts), ""), rows, self._gaps(source.texts, job, found) + added
+        )
         return {"text": tf.where(served, texts, ""), "error": errors}
+
+    def _gaps(self, prompts: tf.Tensor, job: Job, found: Found) -> tf.Tensor | str:
+        """What parts each prompt from its continuation. OpenNMT's tokens carry no spaces, only joiners."""
+        if not self._model.opennmt_writer:
+            return ""
+        first = widen(found.ids.to_tensor(), 1, 0)[:, 0]
+        pairs = tf.RaggedTensor.from_tensor(tf.stack([job.goals.first_token, first], axis=1))
+        spaced = tf.strings.regex_full_match(self._model.target_tokenizer.detokenize(pairs), ".* .*")
+        ends_in_word = tf.strings.regex_full_match(prompts, r"(?s).*\S")
+        return tf.where(spaced & ends_in_word & (row_lengths(found.ids) > 0), " ", "")

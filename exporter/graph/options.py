@@ -7,9 +7,9 @@ import tensorflow as tf
 
 from t2x.exporter.graph.messages import error_where, first_error, quoted
 from t2x.exporter.graph.query_string import split_queries
-from t2x.exporter.tracing import take_rows
+from t2x.exporter.tracing import take_rows, traced_once
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import OPTIONS, Option, Value
+from t2x.signatures.options import INSPECT_OPTIONS, OPTIONS, Option, Value
 
 # Converting a malformed or very long number fails the whole call, so only these forms get that far.
 _FORMS = {
@@ -18,6 +18,8 @@ _FORMS = {
     float: r"-?(?:\d{1,4}(?:\.\d{0,21})?|\.\d{1,21})(?:[eE][-+]?\d{1,2})?",
 }
 _TYPES = {bool: tf.bool, int: tf.int32, float: tf.float32, str: tf.string}
+_ALL_OPTIONS = INSPECT_OPTIONS | OPTIONS
+_INSPECT_ONLY = {name: option for name, option in INSPECT_OPTIONS.items() if name not in OPTIONS}
 
 
 class RowOptions(NamedTuple):
@@ -34,20 +36,30 @@ def _dtype(option: Option) -> tf.DType:
 
 class OptionReader:
     def __init__(
-        self, accepted: Mapping[str, Option], defaults: Mapping[str, Value | None], limits: Limits
+        self,
+        accepted: Mapping[str, Option],
+        defaults: Mapping[str, Value | None],
+        limits: Limits,
+        unsupported: Mapping[str, str],
     ) -> None:
-        self._accepted = accepted
+        """`unsupported` holds the error for each option that must stay off."""
+        self._known = sorted(accepted)
+        self._accepted = {**accepted, **_INSPECT_ONLY}
         self._defaults = defaults
         self._limits = limits
+        self._unsupported = unsupported
+        self._parse_distinct = traced_once(self._parse, inline=False)
 
     def defaults(self, batch: tf.Tensor) -> RowOptions:
-        values = {name: tf.fill([batch], self._default(option)) for name, option in OPTIONS.items()}
-        return RowOptions(values, dict.fromkeys(OPTIONS, tf.zeros([batch], tf.bool)), tf.fill([batch], ""))
+        values = {name: tf.fill([batch], self._default(option)) for name, option in _ALL_OPTIONS.items()}
+        return RowOptions(
+            values, dict.fromkeys(_ALL_OPTIONS, tf.zeros([batch], tf.bool)), tf.fill([batch], "")
+        )
 
-    def parse(self, queries: tf.Tensor) -> RowOptions:
+    def parse(self, queries: tf.Tensor, *, inspecting: bool = False) -> RowOptions:
         # The rows of a request mostly carry the same options.
         distinct, row_query = tf.unique(queries)
-        return take_rows(self._parse(distinct), row_query)
+        return take_rows(self._parse_distinct(distinct, tf.constant(inspecting)), row_query)
 
     def _default(self, option: Option) -> tf.Tensor:
         value, dtype = self._defaults.get(option.name, option.default), _dtype(option)
@@ -55,7 +67,7 @@ class OptionReader:
             return tf.zeros([], dtype)
         return tf.constant(str(value) if dtype == tf.string else value, dtype)
 
-    def _parse(self, queries: tf.Tensor) -> RowOptions:
+    def _parse(self, queries: tf.Tensor, inspecting: tf.Tensor) -> RowOptions:
         batch = tf.size(queries)
         pairs = split_queries(queries)
         options = list(self._accepted.values())
@@ -71,7 +83,7 @@ class OptionReader:
         named = tf.unstack(mentions[:, :-1] > 0, len(options), axis=1)
 
         values, given, _ = self.defaults(batch)
-        known = ", ".join(sorted(self._accepted))
+        known = ", ".join(self._known)
         errors = [
             pairs.errors,
             error_where(
@@ -84,6 +96,13 @@ class OptionReader:
             values[option.name] = tf.where(given[option.name], value, values[option.name])
             expected = f", but must be {option.expected(self._limits)}; correct it or leave it out."
             errors.append(error_where(is_named & ~valid, f"{option.name} is ", quoted(text), expected))
+            if option.name in _INSPECT_ONLY:
+                advice = " is an option of the inspect signature alone; leave it out."
+                errors.append(error_where(is_named & ~inspecting, option.name + advice))
+            if option.name in self._unsupported:
+                errors.append(
+                    error_where(given[option.name] & tf.cast(value, tf.bool), self._unsupported[option.name])
+                )
         return RowOptions(values, given, first_error(*errors))
 
     def _convert(self, option: Option, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

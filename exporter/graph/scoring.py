@@ -33,7 +33,7 @@ class Scoring:
         model, end_id = self._model, self._model.spec.rules.end_id
         columns, errors = read_request(inputs, model.limits)
         options = self._options.parse(columns["options"])
-        source = model.source_ids(columns["sentence"], options.values)
+        _, source, source_errors, *_ = model.read_source(columns["sentence"], options.values)
         target = enclose(
             model.target_tokenizer.tokenize(columns["target"]), end=() if end_id is None else [end_id]
         )
@@ -45,6 +45,7 @@ class Scoring:
         errors = first_error(
             errors,
             options.errors,
+            source_errors,
             too_many_tokens("sentence", source, model.limits.max_source_tokens),
             too_many_tokens("target", target, model.limits.max_output_tokens),
             error_where(

@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.graph.decoding import Decoder, Found
+from t2x.exporter.graph.decoding import Decoder, Found, Job
 from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import error_where, first_error, refuse_call
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.request import too_many_tokens
-from t2x.exporter.search.state import IMPOSSIBLE
-from t2x.exporter.tracing import put_rows, row_lengths, take_rows, true_indices, widen
+from t2x.exporter.graph.requirements import Requirements, no_requirements, requirements
+from t2x.exporter.graph.source import Source
+from t2x.exporter.graph.writing import Writer, Written
+from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Guidance
+from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices, widen
 
 # Without `raw`, an output may run this long, even where the toolkit would have cut it.
 _ROOM_BASE = 100
@@ -24,37 +27,65 @@ class Translated(NamedTuple):
     errors: tf.Tensor  # [segments]
 
 
+class Decoded(NamedTuple):
+    source: Source  # of all segments
+    errors: tf.Tensor  # [segments]
+    rows: tf.Tensor  # the segments that were searched
+    found: Found  # of those
+    written: Written
+
+
 class Segments:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._decoder = Decoder(model, model.limits.max_n_best)
+        self._decode_once = traced_once(self._decode_segments, inline=False)
 
     def translate(
         self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor | bool = False
     ) -> Translated:
         """`options` holds each segment's settled values. `refuse_errors` fails the call before any search."""
-        source = self._model.source_ids(texts, options)
-        errors = too_many_tokens("sentence", source, self._model.limits.max_source_tokens)
-        served = refuse_call(tf.where(refuse_errors, errors, ""), errors == "")
-        rows = true_indices(served & (row_lengths(source) > 0))
-        found = self.translate_ids(*take_rows((source, options), rows))
-
+        _, errors, rows, found, written = self.decode(texts, options, refuse_errors)
         # A source without tokens has one certain, empty, translation.
-        blank = widen(tf.where(served, 0.0, IMPOSSIBLE)[:, None], self._model.limits.max_n_best, IMPOSSIBLE)
+        blank = widen(
+            tf.where(errors == "", 0.0, IMPOSSIBLE)[:, None], self._model.limits.max_n_best, IMPOSSIBLE
+        )
         scores = put_rows(blank, rows, found.scores)
-        cut = tf.reduce_any((found.scores > IMPOSSIBLE) & ~found.ended, axis=1)
-        nothing_found = error_where(
-            scores[:, 0] == IMPOSSIBLE,
-            "The model gave no output a probability above 0; check its weights and the options.",
-        )
+        cut = tf.reduce_any((found.scores > IMPOSSIBLE) & ~written.ended, axis=1)
         return Translated(
-            texts=put_rows(tf.fill(tf.shape(scores), ""), rows, found.texts),
+            texts=put_rows(tf.fill(tf.shape(scores), ""), rows, written.texts),
             scores=scores,
-            truncated=put_rows(tf.zeros_like(served), rows, cut),
-            errors=first_error(errors, nothing_found),
+            truncated=put_rows(tf.zeros_like(errors, tf.bool), rows, cut),
+            errors=errors,
         )
+
+    def decode(self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor | bool = False) -> Decoded:
+        return self._decode_once(texts, dict(options), tf.convert_to_tensor(refuse_errors))
 
     def translate_ids(self, source: tf.RaggedTensor, options: Options) -> Found:
+        return self._decoder.decode(self._job(source, options, no_requirements(source.nrows(tf.int32))))
+
+    def _decode_segments(self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor) -> Decoded:
+        model = self._model
+        source = model.read_source(texts, options)
+        too_long = too_many_tokens("sentence", source.ids, model.limits.max_source_tokens)
+        source = source._replace(errors=first_error(source.errors, too_long))
+        required = requirements(model, source, options)
+        errors = first_error(source.errors, required.errors)
+        served = refuse_call(tf.where(refuse_errors, errors, ""), errors == "")
+        rows = true_indices(served & options["search"] & (row_lengths(source.ids) > 0))
+
+        searched, options, required = take_rows((source, options, required), rows)
+        job = self._job(searched.ids, options, required)
+        found = self._decoder.decode(job)
+        nothing_found = error_where(
+            found.scores[:, 0] == IMPOSSIBLE,
+            "The model gave no output a probability above 0; check its weights and the options.",
+        )
+        written = Writer(model, searched, options, job, found).write(required.spellings)
+        return Decoded(source, put_rows(errors, rows, nothing_found), rows, found, written)
+
+    def _job(self, source: tf.RaggedTensor, options: Options, required: Requirements) -> Job:
         rules, lengths = self._model.spec.rules, row_lengths(source)
         own_limit = rules.length_base + rules.length_per_source_token * lengths
         room = _ROOM_BASE + tf.maximum(_ROOM_PER_SOURCE_TOKEN * lengths, options["min_length"])
@@ -64,5 +95,13 @@ class Segments:
         max_length = tf.where(options["max_length"] > 0, options["max_length"], automatic)
         max_length = tf.minimum(max_length, self._model.limits.max_output_tokens)
         history = self._model.languages.start_ids(options)[:, None]
-        job = self._decoder.job(source, options, history, max_length - int(rules.length_counts_start))
-        return self._decoder.decode(job)
+        max_steps = max_length - int(rules.length_counts_start) + int(rules.is_lua)
+        # Decoding as Lua does, a sentence that requires nothing may still invent a placeholder.
+        exempt = options["raw"] & rules.is_lua & (required.phrases.tokens[:, 0] == NO_TOKEN)
+        derived = {
+            "source_length": lengths,
+            "bans_placeholders": options["placeholder_constraints"] & ~exempt,
+        }
+        known = {**options, **required._asdict(), **derived}
+        guidance = Guidance(*(known[name] for name in Guidance._fields))
+        return self._decoder.job(source, options, history, max_steps, guidance)

@@ -8,11 +8,12 @@ import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.graph.generation import Generation
-from t2x.exporter.graph.model import Model, options_for
+from t2x.exporter.graph.inspection import Inspection
+from t2x.exporter.graph.model import Model, options_for, unsupported_options
 from t2x.exporter.graph.options import OptionReader
 from t2x.exporter.graph.scoring import Scoring
 from t2x.exporter.graph.t2t_examples import translate_examples
-from t2x.exporter.graph.translation import Tensors, Translation
+from t2x.exporter.graph.translation import Tensors
 from t2x.signatures import contract
 from t2x.signatures.description import Description
 
@@ -48,14 +49,20 @@ def endpoints(model: Model, description: Description) -> list[Endpoint]:
     return [*for_task(model, description), Endpoint(contract.DESCRIBE, describe, {"request": [""]})]
 
 
+def _option_reader(model: Model, description: Description) -> OptionReader:
+    unsupported = unsupported_options(model.spec, model.settings)
+    return OptionReader(options_for(model.spec), description.defaults, model.limits, unsupported)
+
+
 def _translation_endpoints(model: Model, description: Description) -> list[Endpoint]:
-    options = OptionReader(options_for(model.spec), description.defaults, model.limits)
-    translation = Translation(model, options)
+    options = _option_reader(model, description)
+    translation = Inspection(model, options)
     # Short enough for any limit that the export sets, since a warm-up request that fails stops the load.
     fits = (
         min(model.limits.max_row_bytes, model.limits.max_request_bytes, model.limits.max_source_tokens) >= 100
     )
-    sentence = [_WARMUP_TEXT if fits else ""]
+    # So does a token that lacks the model's word features.
+    sentence = [_WARMUP_TEXT if fits and not model.spec.source_features else ""]
     default = Endpoint(contract.TRANSLATE_TEXT, translation.translate_text, {"sentence": sentence})
     if model.settings.t2t_signature:
         example = tf.train.Example()
@@ -65,6 +72,7 @@ def _translation_endpoints(model: Model, description: Description) -> list[Endpo
     return [
         default,
         Endpoint(contract.TRANSLATE, translation.translate, {"sentence": sentence, "options": [""]}),
+        Endpoint(contract.INSPECT, translation.inspect, {"sentence": sentence, "options": [""]}),
         Endpoint(
             contract.SCORE,
             Scoring(model, options).score,
@@ -74,7 +82,7 @@ def _translation_endpoints(model: Model, description: Description) -> list[Endpo
 
 
 def _generation_endpoints(model: Model, description: Description) -> list[Endpoint]:
-    generation = Generation(model, OptionReader(options_for(model.spec), description.defaults, model.limits))
+    generation = Generation(model, _option_reader(model, description))
     warmup: dict[str, list[Any]] = {"start_string": [""], "num_generate": [1], "options": [""]}
     return [
         Endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup),

@@ -15,7 +15,7 @@ __all__ = ["ImportRequest", "import_model"]
 def import_model(request: ImportRequest) -> "ModelSpec":
     """Recognises the kind of source and reads it. Raises `ExportError` for anything wrong with it."""
     # The importers load TensorFlow, which the command line must not do before it has parsed its flags.
-    from t2x.exporter.importers import huggingface, opennmt_tf, tensor2tensor
+    from t2x.exporter.importers import huggingface, opennmt_lua, opennmt_tf, tensor2tensor
 
     path = Path(request.source)
     has_t2t_flags = any(getattr(request, name) is not None for name in T2T_FLAGS)
@@ -23,7 +23,7 @@ def import_model(request: ImportRequest) -> "ModelSpec":
         if huggingface.is_hub_name(request.source) and not has_t2t_flags:
             return huggingface.load(request)
         raise ExportError(f"{path} does not exist; check the path.")
-    for importer in (huggingface, opennmt_tf, tensor2tensor):
+    for importer in (opennmt_lua, huggingface, opennmt_tf, tensor2tensor):
         if importer.recognises(path):
             return importer.load(request)
 

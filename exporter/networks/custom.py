@@ -31,6 +31,7 @@ class Custom(RowStateNetwork):
                 f"step returned logits of shape {logits.shape}, but [batch, vocab] with a fixed vocab is "
                 "expected; reshape them."
             )
+        self.vocab_size: int = logits.shape[1]
         state = _specs(first, second)
         step = trace_step(state, *_TOKENS_AND_POSITION)
         self._variables = [*encode.variables, *step.variables]
@@ -40,10 +41,12 @@ class Custom(RowStateNetwork):
             *inputs,
         )
 
-    def start(self, source: tf.RaggedTensor) -> Any:
-        return self._encode(source.to_tensor(), tf.sequence_mask(row_lengths(source)))
+    def start(self, source: tf.RaggedTensor) -> tuple[Any, Any]:
+        return self._encode(source.to_tensor(), tf.sequence_mask(row_lengths(source))), ()
 
-    def advance(self, tensors: Any, tokens: tf.Tensor, position: tf.Tensor) -> tuple[tf.Tensor, Any]:
+    def advance(
+        self, tensors: Any, memory: Any, tokens: tf.Tensor, position: tf.Tensor
+    ) -> tuple[tf.Tensor, Any]:
         logits, tensors = self._step(tensors, tokens, position)
         return tf.cast(logits, tf.float32), tensors
 

@@ -55,6 +55,12 @@ def _prefix_token(live: Hypotheses, goals: Goals) -> tf.Tensor:
     return widen(goals.prefix[:, step : step + 1], 1, NO_TOKEN)[:, 0]
 
 
+def is_forced(live: Hypotheses, goals: Goals) -> tf.Tensor:
+    """Whether the prefix or a forced first token settles each sentence's [batch] next token."""
+    is_first = (steps_taken(live) == 0) & (goals.forced_first != NO_TOKEN)
+    return is_first | (_prefix_token(live, goals) != NO_TOKEN)
+
+
 def force_prefix(odds: Odds, live: Hypotheses, goals: Goals) -> Odds:
     # A prefix that reaches the length limit gives way to a forced end, which has left nothing else.
     tokens = _prefix_token(live, goals)

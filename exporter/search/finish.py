@@ -1,61 +1,149 @@
 """Strategies that score finished hypotheses and say when a sentence is done, each as its toolkit does."""
 
-from typing import Protocol
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from t2x.exporter.search import rules
-from t2x.exporter.search.state import IMPOSSIBLE, Goals
+from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Goals, Hypotheses, pick
 
 
-class Finish(Protocol):
-    """`length` counts the tokens so far, the end token included. `finished` holds scores [batch, beam]."""
+class Step(NamedTuple):
+    length: tf.Tensor  # the tokens of each extended hypothesis, an end token included
+    extended: Hypotheses  # [batch, 2 * beam]
+    ended: tf.Tensor  # [batch, 2 * beam]
+    finished: Hypotheses  # [batch, beam], before this step
+    # [batch]. A sentence that is done only waits for the run to end, and its answer must not depend on how long.
+    done: tf.Tensor
 
-    def offers(
-        self, log_probs: tf.Tensor, ended: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
-    ) -> tf.Tensor:
-        """The score with which each extension [batch, 2 * beam] may join the finished ones, or IMPOSSIBLE."""
+
+class Verdict(NamedTuple):
+    finished: Hypotheses  # [batch, beam]
+    going_on: tf.Tensor  # [batch, beam]: indices of the extended hypotheses that stay live
+    log_probs: tf.Tensor  # [batch, beam]: theirs, or IMPOSSIBLE in a place that stays empty
+    done: tf.Tensor  # [batch]
+
+
+class Finish:
+    """Ended hypotheses compete for a pool as large as the beam, and the best of the others go on.
+
+    A score is the log-probability / divisor + the coverage term, if any.
+    """
+
+    # Added to each source token's attention, so that none costs infinitely much.
+    attention_floor = 1e-4
+
+    def divisor(self, length: tf.Tensor, beam: tf.Tensor, goals: Goals) -> tf.Tensor:
+        """[batch], for hypotheses that end at this length."""
+        raise NotImplementedError
+
+    def offers(self, step: Step, goals: Goals) -> tf.Tensor:
+        """The score with which each extended hypothesis may join the finished ones, or IMPOSSIBLE."""
+        raise NotImplementedError
 
     def is_done(
         self, best_live: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
     ) -> tf.Tensor:
-        """Which sentences [batch] stop before their length limit."""
+        """Which sentences [batch] stop before their limit. `best_live` is a score times its divisor."""
+        raise NotImplementedError
+
+    def coverage_weight(self, length: tf.Tensor, beam: tf.Tensor, goals: Goals) -> tf.Tensor:
+        """[batch]: extensions are ranked by log-probability + this * the coverage term."""
+        return self.divisor(length, beam, goals)
+
+    def scores(self, step: Step, goals: Goals) -> tf.Tensor:
+        """What the extended hypotheses would score if they ended now."""
+        divisor = self.divisor(step.length, beam_of(step), goals)
+        return covered(step.extended.scores / divisor[:, None], step.extended)
+
+    def __call__(self, step: Step, goals: Goals) -> Verdict:
+        beam, extended = beam_of(step), step.extended
+        offers = tf.where(step.done[:, None], IMPOSSIBLE, self.offers(step, goals))
+        scores, best = tf.math.top_k(tf.concat([step.finished.scores, offers], axis=1), beam)
+
+        open_log_probs = tf.where(step.ended, IMPOSSIBLE, extended.scores)
+        if extended.notes:
+            going_on, log_probs = first_possible(open_log_probs, beam)
+            coverage = pick(extended.notes.coverage, going_on)
+            best_live = tf.reduce_max(
+                log_probs + coverage * self.divisor(step.length, beam, goals)[:, None], axis=1
+            )
+        else:
+            log_probs, going_on = tf.math.top_k(open_log_probs, beam)
+            best_live = log_probs[:, 0]
+        exhausted = (step.length >= goals.max_steps) | ~(best_live > IMPOSSIBLE)
+        done = step.done | exhausted | self.is_done(best_live, scores, step.length, goals)
+        return Verdict(pool(step, best, scores), going_on, log_probs, done)
 
 
-class Tensor2Tensor:
-    def offers(
-        self, log_probs: tf.Tensor, ended: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
-    ) -> tf.Tensor:
-        # Its greedy search is a loop of its own, which ends only on the likeliest token and has no penalty.
-        greedy = tf.shape(finished)[1] == 1
-        may_end = ended & (_within_beam(finished) | ~greedy)
-        penalty = tf.where(greedy, 1.0, self._penalty(length, goals))
-        scores = tf.where(may_end, log_probs / penalty[:, None], IMPOSSIBLE)
+def beam_of(step: Step) -> tf.Tensor:
+    return tf.shape(step.finished.scores)[1]
+
+
+def covered(scores: tf.Tensor, hypotheses: Hypotheses) -> tf.Tensor:
+    return scores + hypotheses.notes.coverage if hypotheses.notes else scores
+
+
+def first_possible(log_probs: tf.Tensor, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The first indices along the last axis that are not IMPOSSIBLE, and their values."""
+    # Top-k puts equal values in the order of their indices.
+    indices = tf.math.top_k(tf.cast(log_probs > IMPOSSIBLE, tf.int32), count).indices
+    return indices, tf.gather(log_probs, indices, batch_dims=log_probs.shape.rank - 1)
+
+
+def pool(step: Step, chosen: tf.Tensor, scores: tf.Tensor) -> Hypotheses:
+    """The chosen [batch, beam] among the finished hypotheses followed by the extended ones."""
+    earlier = tf.pad(step.finished.tokens, [[0, 0], [0, 0], [0, 1]], constant_values=NO_TOKEN)
+    both = tf.nest.map_structure(
+        lambda *parts: tf.concat(parts, axis=1),
+        (earlier, step.finished.notes),
+        (step.extended.tokens, step.extended.notes),
+    )
+    tokens, notes = pick(both, chosen)
+    return Hypotheses(tokens, scores, notes)
+
+
+def last_wanted(finished: tf.Tensor, goals: Goals) -> tf.Tensor:
+    """The score [batch] that a hypothesis must beat to be returned."""
+    return tf.gather(finished, goals.n_best - 1, batch_dims=1)
+
+
+def gnmt_divisor(length: tf.Tensor, length_norm: tf.Tensor) -> tf.Tensor:
+    return ((5.0 + tf.cast(length, tf.float32)) / 6.0) ** length_norm
+
+
+class Tensor2Tensor(Finish):
+    """Its greedy search is a loop of its own, which ends only on the likeliest token and has no penalty."""
+
+    def divisor(self, length: tf.Tensor, beam: tf.Tensor, goals: Goals) -> tf.Tensor:
+        return tf.where(beam == 1, 1.0, gnmt_divisor(length, goals.length_norm))
+
+    def offers(self, step: Step, goals: Goals) -> tf.Tensor:
+        beam = beam_of(step)
+        may_end = step.ended & (_within(beam) | (beam > 1))
+        scores = tf.where(may_end, self.scores(step, goals), IMPOSSIBLE)
         # If nothing has ended by the limit, the live hypotheses stand in with their raw log-probabilities.
-        nothing_ended = tf.maximum(finished[:, 0], tf.reduce_max(scores, axis=1)) == IMPOSSIBLE
-        return tf.where((nothing_ended & (length >= goals.max_steps))[:, None] & ~ended, log_probs, scores)
+        nothing_ended = tf.maximum(step.finished.scores[:, 0], tf.reduce_max(scores, axis=1)) == IMPOSSIBLE
+        stand_in = (nothing_ended & (step.length >= goals.max_steps))[:, None] & ~step.ended
+        return tf.where(stand_in, covered(step.extended.scores, step.extended), scores)
 
     def is_done(
         self, best_live: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
     ) -> tf.Tensor:
-        last_wanted = tf.gather(finished, goals.n_best - 1, batch_dims=1)
-        best_possible = best_live / self._penalty(goals.max_steps, goals)
-        return last_wanted > tf.where(tf.shape(finished)[1] == 1, IMPOSSIBLE, best_possible)
-
-    @staticmethod
-    def _penalty(length: tf.Tensor, goals: Goals) -> tf.Tensor:
-        return ((5.0 + tf.cast(length, tf.float32)) / 6.0) ** goals.length_norm
+        best_possible = best_live / gnmt_divisor(goals.max_steps, goals.length_norm)
+        return last_wanted(finished, goals) > tf.where(tf.shape(finished)[1] == 1, IMPOSSIBLE, best_possible)
 
 
-class Transformers:
+class Transformers(Finish):
     def __init__(self, rule: rules.TransformersFinish) -> None:
         self._early_stopping = rule.early_stopping
 
-    def offers(
-        self, log_probs: tf.Tensor, ended: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
-    ) -> tf.Tensor:
-        may_end = (ended | (length >= goals.max_steps)[:, None]) & _within_beam(finished)
-        return tf.where(may_end, log_probs / self._penalty(length, goals)[:, None], IMPOSSIBLE)
+    def divisor(self, length: tf.Tensor, beam: tf.Tensor, goals: Goals) -> tf.Tensor:
+        return tf.cast(length, tf.float32) ** goals.length_norm
+
+    def offers(self, step: Step, goals: Goals) -> tf.Tensor:
+        may_end = (step.ended | (step.length >= goals.max_steps)[:, None]) & _within(beam_of(step))
+        return tf.where(may_end, self.scores(step, goals), IMPOSSIBLE)
 
     def is_done(
         self, best_live: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
@@ -66,19 +154,10 @@ class Transformers:
             return full
         if self._early_stopping == "never":
             length = tf.where(goals.length_norm > 0, goals.max_steps, length)
-        return full & ((best_live / self._penalty(length, goals) <= worst) | (tf.shape(finished)[1] == 1))
-
-    @staticmethod
-    def _penalty(length: tf.Tensor, goals: Goals) -> tf.Tensor:
-        return tf.cast(length, tf.float32) ** goals.length_norm
+        beam = tf.shape(finished)[1]
+        return full & ((best_live / self.divisor(length, beam, goals) <= worst) | (beam == 1))
 
 
-def _within_beam(finished: tf.Tensor) -> tf.Tensor:
+def _within(beam: tf.Tensor) -> tf.Tensor:
     """True for the better half of the extensions."""
-    beam = tf.shape(finished)[1]
     return tf.range(2 * beam) < beam
-
-
-def finish_for(search_rules: rules.SearchRules) -> Finish:
-    rule = search_rules.finish
-    return Transformers(rule) if isinstance(rule, rules.TransformersFinish) else Tensor2Tensor()

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.networks.base import Network
-from t2x.exporter.search.finish import Finish
+from t2x.exporter.networks.base import Stepper
+from t2x.exporter.search.finish import Finish, Step
 from t2x.exporter.search.select import Select
-from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Goals, Hypotheses
+from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Goals, Hypotheses, pick
+from t2x.exporter.search.trace import Trace
 from t2x.exporter.tracing import put_rows, repeat_while, take_rows, true_indices, widen
 
 # Dropping sentences copies the cache, so a run goes on for this many steps, or until this share is done.
@@ -24,10 +25,16 @@ _DONE_SHARE = 8
 class _Beams(NamedTuple):
     """The sentences still in the loop."""
 
-    live: Hypotheses  # [batch, beam]
-    last_tokens: tf.Tensor  # [batch, beam]
+    live: Hypotheses  # [batch, width]
+    last_tokens: tf.Tensor  # [batch, width]
     finished: Hypotheses  # [batch, beam]
     done: tf.Tensor  # [batch]
+    trace: Any  # a `Trace`, in the guided search
+
+
+class Outcome(NamedTuple):
+    finished: Hypotheses  # [sentences, beam]
+    trace: Any  # the entries of a `Trace`, in the guided search
 
 
 class _Run(NamedTuple):
@@ -39,27 +46,40 @@ class _Run(NamedTuple):
 class _Progress(NamedTuple):
     run: _Run
     rows: tf.Tensor  # [batch]: each sentence's place in the results
-    results: Hypotheses  # [all sentences, beam]
+    results: Outcome
 
 
 @dataclass(frozen=True)
 class Search:
-    network: Network
+    network: Stepper
     select: Select
     finish: Finish
     # Which of the extended hypotheses [batch, 2 * beam, steps] have ended.
     has_ended: Callable[[tf.Tensor, Goals], tf.Tensor]
+    # Given for the guided search: the notes of `count` hypotheses that have no tokens yet.
+    first_notes: Callable[[Goals, tf.Tensor], Any] | None = None
 
-    def __call__(self, source: tf.RaggedTensor, goals: Goals, beam: tf.Tensor) -> Hypotheses:
-        """The finished hypotheses [batch, beam] of each sentence."""
+    def __call__(
+        self, source: tf.RaggedTensor, goals: Goals, beam: tf.Tensor, levels: tf.Tensor | None = None
+    ) -> Outcome:
+        """A grid keeps a beam on each of its `levels`, side by side."""
         batch = tf.size(goals.first_token)
-        nothing = Hypotheses(tf.zeros([batch, beam, 0], tf.int32), tf.fill([batch, beam], IMPOSSIBLE))
+        width = beam if levels is None else beam * levels
+
+        def blank(scores: tf.Tensor, count: tf.Tensor) -> Hypotheses:
+            notes = self.first_notes(goals, count) if self.first_notes else ()
+            return Hypotheses(tf.zeros([batch, count, 0], tf.int32), scores, notes)
+
+        nothing = blank(tf.fill([batch, beam], IMPOSSIBLE), beam)
         # Only one hypothesis lives at first, or the beam would fill with copies.
-        live = nothing._replace(scores=tf.one_hot(tf.zeros([batch], tf.int32), beam, 0.0, IMPOSSIBLE))
-        last_tokens = tf.broadcast_to(goals.first_token[:, None], [batch, beam])
-        beams = _Beams(live, last_tokens, nothing, done=tf.zeros([batch], tf.bool))
+        live = blank(tf.one_hot(tf.zeros([batch], tf.int32), width, 0.0, IMPOSSIBLE), width)
+        last_tokens = tf.broadcast_to(goals.first_token[:, None], [batch, width])
+        trace = Trace.empty(batch, width) if self.first_notes else ()
+        beams = _Beams(live, last_tokens, nothing, tf.zeros([batch], tf.bool), trace)
         first = _Progress(
-            _Run(tf.constant(0), beams, self.network.encode(source, beam)), tf.range(batch), nothing
+            _Run(tf.constant(0), beams, self.network.encode(source, width)),
+            tf.range(batch),
+            Outcome(nothing, trace.entries if trace else ()),
         )
         last = repeat_while(
             lambda now: ~tf.reduce_all(now.run.beams.done), lambda now: self._run(now, goals), first
@@ -79,41 +99,38 @@ class Search:
 
         first = _Run(position, take_rows(beams, staying), network_state)
         run = repeat_while(goes_on, lambda now: self._step(now, goals), first)
-        results = progress.results._replace(tokens=widen(progress.results.tokens, run.position, NO_TOKEN))
+        finished, entries = progress.results
+        finished = finished._replace(tokens=widen(finished.tokens, run.position, NO_TOKEN))
+        latest = Outcome(run.beams.finished, run.beams.trace.entries if run.beams.trace else ())
+        if run.beams.trace:
+            entries = widen(entries, tf.shape(latest.trace)[-1], IMPOSSIBLE)
         results = tf.nest.map_structure(
-            lambda old, new: put_rows(old, rows, new), results, run.beams.finished
+            lambda old, new: put_rows(old, rows, new), Outcome(finished, entries), latest
         )
         return _Progress(run, rows, results)
 
     def _step(self, run: _Run, goals: Goals) -> _Run:
-        beams, length = run.beams, run.position + 1
-        beam = tf.shape(beams.last_tokens)[1]
-        logits, network_state = self.network.step(run.network_state, beams.last_tokens, run.position)
-        extensions = self.select(logits, beams.live, goals)
+        beams = run.beams
+        prediction, network_state = self.network.step(run.network_state, beams.last_tokens, run.position)
+        extensions = self.select(prediction, beams.live, goals)
         tokens = tf.concat(
-            [_pick(beams.live.tokens, extensions.parents), extensions.tokens[:, :, None]], axis=2
+            [pick(beams.live.tokens, extensions.parents), extensions.tokens[:, :, None]], axis=2
         )
-        ended = self.has_ended(tokens, goals)
-
-        offers = self.finish.offers(extensions.log_probs, ended, beams.finished.scores, length, goals)
-        # A sentence that is done only waits for the run to end, and its answer must not depend on how long.
-        offers = tf.where(beams.done[:, None], IMPOSSIBLE, offers)
-        scores, best = tf.math.top_k(tf.concat([beams.finished.scores, offers], axis=1), beam)
-        earlier = tf.pad(beams.finished.tokens, [[0, 0], [0, 0], [0, 1]], constant_values=NO_TOKEN)
-        finished = Hypotheses(_pick(tf.concat([earlier, tokens], axis=1), best), scores)
-
-        log_probs, going_on = tf.math.top_k(tf.where(ended, IMPOSSIBLE, extensions.log_probs), beam)
-        best_live = log_probs[:, 0]
-        exhausted = (length >= goals.max_steps) | ~(best_live > IMPOSSIBLE)
-        done = beams.done | exhausted | self.finish.is_done(best_live, scores, length, goals)
-        live = Hypotheses(_pick(tokens, going_on), log_probs)
+        step = Step(
+            length=run.position + 1,
+            extended=Hypotheses(tokens, extensions.log_probs, extensions.notes),
+            ended=self.has_ended(tokens, goals),
+            finished=beams.finished,
+            done=beams.done,
+        )
+        verdict = self.finish(step, goals)
+        tokens, notes, last_tokens, parents = pick(
+            (tokens, extensions.notes, extensions.tokens, extensions.parents), verdict.going_on
+        )
+        live = Hypotheses(tokens, verdict.log_probs, notes)
+        trace = beams.trace.after(step, extensions, verdict, goals) if beams.trace else ()
         return _Run(
-            length,
-            _Beams(live, _pick(extensions.tokens, going_on), finished, done),
-            self.network.reorder(network_state, _pick(extensions.parents, going_on)),
+            step.length,
+            _Beams(live, last_tokens, verdict.finished, verdict.done, trace),
+            self.network.reorder(network_state, parents),
         )
-
-
-def _pick(per_sentence: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
-    """[batch, count, ...] at indices [batch, picks] to [batch, picks, ...]."""
-    return tf.gather(per_sentence, indices, batch_dims=1)

@@ -46,3 +46,7 @@ class SearchRules:
     length_base: int = 100
     length_per_source_token: int = 1
     length_counts_start: bool = False  # whether max_length and min_length count the start token
+
+    @property
+    def is_lua(self) -> bool:
+        return isinstance(self.finish, OpenNmtLuaFinish)

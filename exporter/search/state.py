@@ -1,11 +1,40 @@
 """The tensors that the search works on. Scores are never negated: higher is better."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 IMPOSSIBLE = float("-inf")
 NO_TOKEN = -1  # pads token lists; id 0 is a real token in some vocabularies
+NOWHERE = -1  # in place of a step or an index
+
+
+class Phrases(NamedTuple):
+    """The phrases that each output must hold, end to end. All are [batch, places], with a place to spare."""
+
+    tokens: tf.Tensor  # padded with NO_TOKEN
+    first: tf.Tensor  # the place where this token's phrase starts
+    last: tf.Tensor  # the place where it ends
+    # The place to be met before this one, or NOWHERE. Equal phrases are met in order, or they would fill the
+    # beam with copies.
+    after: tf.Tensor
+    final: tf.Tensor  # whether no equal phrase follows
+    limited: tf.Tensor  # whether the phrase may not be produced again once it is met
+
+
+class Guidance(NamedTuple):
+    """What each sentence of a translation asks beyond its `Goals`. All but the phrases are [batch]."""
+
+    source_length: tf.Tensor
+    coverage_norm: tf.Tensor
+    eos_norm: tf.Tensor
+    lm_weight: tf.Tensor
+    max_num_unks: tf.Tensor  # 0 for no limit
+    pre_filter_factor: tf.Tensor
+    bans_placeholders: tf.Tensor
+    beam_trace: tf.Tensor
+    lenient: tf.Tensor  # whether the grid is OpenNMT's (Lua) own, which may give its phrases up
+    phrases: Phrases
 
 
 class Goals(NamedTuple):
@@ -26,6 +55,16 @@ class Goals(NamedTuple):
     top_p: tf.Tensor
     seed: tf.Tensor  # any string
     stop: tf.Tensor
+    guidance: Any = ()  # a `Guidance`, unless the model is a language model
+
+
+class Notes(NamedTuple):
+    """What the guided search knows of each hypothesis. All are [batch, count] unless noted."""
+
+    coverage: tf.Tensor  # the coverage term of its score
+    met_at: tf.Tensor  # [batch, count, places]: the step that met each token of the phrases, or NOWHERE
+    next_token: tf.Tensor  # whether that token is free, must start a new word or must continue this one
+    natural_end: tf.Tensor  # the step at which the sentence's likeliest hypothesis first wanted to end
 
 
 class Hypotheses(NamedTuple):
@@ -33,6 +72,7 @@ class Hypotheses(NamedTuple):
 
     tokens: tf.Tensor  # [batch, count, steps], without the first token, padded with NO_TOKEN
     scores: tf.Tensor  # [batch, count]: log-probabilities while live, the toolkit's scores once finished
+    notes: Any = ()  # `Notes`, in the guided search
 
 
 class Odds(NamedTuple):
@@ -48,3 +88,9 @@ class Extensions(NamedTuple):
     log_probs: tf.Tensor  # of the whole hypothesis
     parents: tf.Tensor
     tokens: tf.Tensor
+    notes: Any = ()  # `Notes`, in the guided search
+
+
+def pick(per_sentence: Any, indices: tf.Tensor) -> Any:
+    """Each tensor [batch, count, ...] of a structure, at indices [batch, picks]."""
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices, batch_dims=1), per_sentence)

@@ -1,0 +1,176 @@
+"""The phrases that each output must hold: from the glossary, the phrase table and the placeholders."""
+
+from functools import partial
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from t2x.exporter.graph.languages import Options
+from t2x.exporter.graph.messages import error_where, first_error
+from t2x.exporter.graph.model import Model
+from t2x.exporter.graph.source import VALUE_MARK, Source
+from t2x.exporter.graph.terms import Terms, find_glossary_terms
+from t2x.exporter.graph.words import WORD_CHARACTER, find_last, owned, split_at
+from t2x.exporter.search.grid import MOST_REQUIRED_TOKENS
+from t2x.exporter.search.state import NO_TOKEN, NOWHERE, Phrases
+from t2x.exporter.tokenizers.opennmt.settings import PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
+from t2x.exporter.tokenizers.opennmt.tokens import holds_placeholder, word_of
+from t2x.exporter.tracing import row_lengths, take_rows, traced_once, true_indices
+
+
+class Requirements(NamedTuple):
+    phrases: Phrases  # [rows, places]
+    # [rows, places]: at the first place of a phrase whose tokens do not spell its term, the term.
+    spellings: tf.Tensor
+    lenient: tf.Tensor  # [rows]
+    errors: tf.Tensor  # [rows]
+
+
+class _Wanted(NamedTuple):
+    """Phrases in any order. All are [phrases]."""
+
+    rows: tf.Tensor
+    ids: tf.RaggedTensor
+    spellings: tf.Tensor
+    limited: tf.Tensor
+
+
+_OPTIONS = (
+    "glossary",
+    "lexical_constraints",
+    "limit_lexical_constraints",
+    "placeholder_constraints",
+    "temperature",
+)
+_PADDING = Phrases(tokens=NO_TOKEN, first=0, last=0, after=NOWHERE, final=False, limited=False)
+
+
+def no_requirements(batch: tf.Tensor) -> Requirements:
+    phrases = Phrases(*(tf.fill([batch, 1], padding) for padding in _PADDING))
+    return Requirements(phrases, tf.fill([batch, 1], ""), tf.fill([batch], True), tf.fill([batch], ""))
+
+
+def requirements(model: Model, source: Source, options: Options) -> Requirements:
+    asked = options["lexical_constraints"] | options["placeholder_constraints"] | (options["glossary"] != "")
+    # Not inlined, so that the server prepares it only when a request first needs it.
+    gather = traced_once(partial(_gather, model), inline=False)
+    needed = {name: options[name] for name in _OPTIONS}
+    return tf.cond(
+        tf.reduce_any(asked), lambda: gather(source, needed), lambda: no_requirements(tf.size(asked))
+    )
+
+
+def _gather(model: Model, source: Source, options: Options) -> Requirements:
+    texts = tf.where(source.errors == "", source.texts, "")
+    glossary, errors = find_glossary_terms(texts, options["glossary"])
+    terms = [glossary]
+    if model.term_table:
+        terms.append(model.term_table.find(tf.where(options["lexical_constraints"], texts, "")))
+    wanted = [_of_terms(model, Terms(*(tf.concat(parts, 0) for parts in zip(*terms, strict=True))), options)]
+    if model.opennmt_reader:
+        wanted.append(_of_tokens(model, source, options))
+    else:
+        wanted.append(
+            _of_spelled_placeholders(model, tf.where(options["placeholder_constraints"], texts, ""))
+        )
+    joined = _Wanted(*(tf.concat(parts, 0) for parts in zip(*wanted, strict=True)))
+
+    batch = tf.size(texts)
+    counts = tf.math.unsorted_segment_sum(row_lengths(joined.ids), joined.rows, batch)
+    errors = first_error(
+        errors,
+        error_where(
+            counts > MOST_REQUIRED_TOKENS,
+            "The constraints and glossary terms of one sentence come to ",
+            counts,
+            f" tokens, but the limit is {MOST_REQUIRED_TOKENS}; require fewer, or split the sentence.",
+        ),
+        error_where(
+            (counts > 0) & (options["temperature"] > 0),
+            "The row asks for sampling and for constraints or a glossary, but those need a search; leave out one.",
+        ),
+    )
+    kept = true_indices(tf.gather(errors == "", joined.rows) & (row_lengths(joined.ids) > 0))
+    in_order = tf.gather(kept, tf.argsort(tf.gather(joined.rows, kept), stable=True))
+    phrases, spellings = _lay_out(take_rows(joined, in_order), batch)
+    has_terms = tf.math.unsorted_segment_sum(tf.ones_like(glossary.rows), glossary.rows, batch) > 0
+    return Requirements(phrases, spellings, ~has_terms & model.spec.rules.is_lua, errors)
+
+
+def _tokenized(model: Model, terms: tf.Tensor) -> tf.RaggedTensor:
+    # Some tokenizers imply the space between two words, but none the one before a sign.
+    starts_as_word = tf.strings.regex_full_match(terms, f"(?s){WORD_CHARACTER}.*")
+    return model.target_tokenizer.tokenize(tf.where(starts_as_word, model.target.word_lead, " ") + terms)
+
+
+def _of_terms(model: Model, terms: Terms, options: Options) -> _Wanted:
+    ids = _tokenized(model, terms.texts)
+    # Unknown characters and case are lost on the way through the vocabulary, and features are predicted.
+    exact = (tf.strings.strip(model.target_tokenizer.detokenize(ids)) == terms.texts) & (
+        not model.spec.target_features
+    )
+    limited = tf.gather(options["limit_lexical_constraints"], terms.rows)
+    return _Wanted(terms.rows, ids, tf.where(exact, "", terms.texts), limited)
+
+
+def _of_spelled_placeholders(model: Model, texts: tf.Tensor) -> _Wanted:
+    """For a vocabulary without placeholders, each is a term that stands for its value."""
+    placeholder = f"{PLACEHOLDER_OPEN}[^{PLACEHOLDER_OPEN}{PLACEHOLDER_CLOSE}\n]*{PLACEHOLDER_CLOSE}"
+    found = split_at(tf.strings.regex_replace(texts, f"(?s).*?({placeholder})|.+", "\\1\n"), "\n")
+    values = tf.strings.regex_replace(found.values, f"^[^{VALUE_MARK}]*{VALUE_MARK}(.+).$", r"\1")
+    rows = tf.cast(found.value_rowids(), tf.int32)
+    return _Wanted(rows, _tokenized(model, found.values), values, tf.ones_like(rows, tf.bool))
+
+
+def _of_tokens(model: Model, source: Source, options: Options) -> _Wanted:
+    """Single tokens that the target vocabulary has: each distinct placeholder, and Lua's phrase table entries."""
+    words, rows = word_of(source.tokens.values), tf.cast(source.tokens.value_rowids(), tf.int32)
+    keys = owned(rows, words)
+    is_placeholder = holds_placeholder(words) & tf.gather(options["placeholder_constraints"], rows)
+    targets = tf.where(is_placeholder & (find_last(keys, keys) == tf.range(tf.size(keys))), words, "")
+    if model.phrase_table and not model.term_table:
+        is_lexical = tf.gather(options["lexical_constraints"], rows) & ~is_placeholder
+        targets = tf.where(is_lexical, model.phrase_table.lookup(words), targets)
+    assert model.opennmt_writer
+    ids = model.opennmt_writer.to_ids(source.tokens.with_values(targets)).values
+    found = true_indices((targets != "") & (ids != model.target.unknown_id))
+    rows, ids = take_rows((rows, ids), found)
+    return _Wanted(
+        rows,
+        tf.RaggedTensor.from_row_lengths(ids, tf.ones_like(ids, tf.int64), validate=False),
+        tf.fill(tf.shape(rows), ""),
+        tf.gather(options["limit_lexical_constraints"], rows),
+    )
+
+
+def _lay_out(wanted: _Wanted, batch: tf.Tensor) -> tuple[Phrases, tf.Tensor]:
+    """From phrases in the order of their rows, the `Phrases` and `Requirements.spellings`."""
+    lengths, phrase = row_lengths(wanted.ids), wanted.ids.value_rowids()
+    rows = tf.gather(wanted.rows, phrase)
+    counts = tf.math.unsorted_segment_sum(lengths, wanted.rows, batch)
+    row_starts = tf.cumsum(counts, exclusive=True)
+    place = tf.range(tf.size(rows)) - tf.gather(row_starts, rows)
+    first = tf.cumsum(lengths, exclusive=True) - tf.gather(row_starts, wanted.rows)
+    last = first + lengths - 1
+
+    # A stable sort brings equal phrases of a row together, in their order.
+    spelled = tf.strings.unsorted_segment_join(
+        tf.strings.as_string(wanted.ids.values), phrase, tf.size(lengths), " "
+    )
+    kinds = tf.unique(owned(wanted.rows, spelled)).idx
+    order = tf.argsort(kinds, stable=True)
+    sorted_kinds = tf.pad(tf.gather(kinds, order), [[1, 1]], constant_values=-1)
+    repeats = sorted_kinds[1:] == sorted_kinds[:-1]
+    after = tf.where(repeats[:-1], tf.pad(tf.gather(last, order), [[1, 0]])[:-1], NOWHERE)
+    after, final = take_rows((after, ~repeats[1:]), tf.math.invert_permutation(order))
+
+    first, last, after, final, limited, spellings = take_rows(
+        (first, last, after, final, wanted.limited, wanted.spellings), phrase
+    )
+    flat = Phrases(wanted.ids.values, first, last, tf.where(place == first, after, place - 1), final, limited)
+    shape, places = [batch, tf.reduce_max(counts) + 1], tf.stack([rows, place], axis=1)
+
+    def padded(values: tf.Tensor, padding: object) -> tf.Tensor:
+        return tf.tensor_scatter_nd_update(tf.fill(shape, padding), places, values)
+
+    return Phrases(*map(padded, flat, _PADDING)), padded(tf.where(place == first, spellings, ""), "")

@@ -1,0 +1,105 @@
+"""Source texts as the network reads them, with what the output may copy from them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from t2x.exporter.graph.languages import Options
+from t2x.exporter.graph.messages import error_where, first_error
+from t2x.exporter.graph.words import join_rows, split_at
+from t2x.exporter.ragged import enclose
+from t2x.exporter.spec import ModelSpec
+from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
+from t2x.exporter.tokenizers.opennmt.tokenizer import OpenNmtSpec, OpenNmtTokenizer
+from t2x.exporter.tokenizers.opennmt.tokens import feature_of, word_of
+
+VALUE_MARK = "："
+_VALUED = f"(?s)^([^{PLACEHOLDER_OPEN}]*{PLACEHOLDER_OPEN}[^{VALUE_MARK}{PLACEHOLDER_CLOSE}]*){VALUE_MARK}([^{PLACEHOLDER_CLOSE}]*)({PLACEHOLDER_CLOSE}.*)"
+
+
+class Source(NamedTuple):
+    texts: tf.Tensor  # [rows]
+    ids: tf.RaggedTensor  # [rows, (tokens)], or with features [rows, (tokens), 1 + features]
+    errors: tf.Tensor  # [rows]
+    # Only with OpenNMT's tokenizer, and both strings [rows, (tokens)]:
+    tokens: Any = ()  # with their features, and placeholders without their values
+    values: Any = ()  # of the placeholders, still escaped
+
+
+def word_ids(ids: tf.RaggedTensor) -> tf.RaggedTensor:
+    return ids if ids.shape.rank == 2 else ids.with_values(ids.values[:, 0])
+
+
+def string_table(entries: dict[str, Any], absent: Any) -> tf.lookup.StaticHashTable:
+    return tf.lookup.StaticHashTable(
+        tf.lookup.KeyValueTensorInitializer(list(entries), list(entries.values())), absent
+    )
+
+
+def any_in_row(flags: tf.Tensor, ragged: tf.RaggedTensor) -> tf.Tensor:
+    """[rows], from a flag for each of the ragged tensor's values."""
+    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), ragged.value_rowids(), ragged.nrows()) > 0
+
+
+class OpenNmtReader(tf.Module):
+    """Reads tokens with word features and placeholders."""
+
+    def __init__(self, spec: ModelSpec, tokenizer: OpenNmtTokenizer) -> None:
+        super().__init__()
+        assert isinstance(spec.source_tokenizer, OpenNmtSpec)
+        entries, unknown_id = spec.source_tokenizer.entries, spec.source_tokenizer.unknown_id
+        self._tokenizer = tokenizer
+        self._prefix = spec.source_prefix
+        self._features = [
+            string_table({label: index for index, label in enumerate(labels)}, unknown_id)
+            for labels in spec.source_features
+        ]
+
+        def markers(ids: Sequence[int]) -> list[str]:
+            """A marker is its own feature."""
+            return [FEATURE_MARK.join([entries[id_]] * (1 + len(self._features))) for id_ in ids]
+
+        self._start, self._end = markers(spec.source_start_ids), markers(spec.source_end_ids)
+
+    def __call__(self, texts: tf.Tensor, options: Options) -> Source:
+        ready, whole = options["pretokenized"], self._prefix + texts
+        spaced = join_rows(self._tokenizer.to_tokens(tf.where(ready, "", whole)), " ")
+        tokens = split_at(tf.strings.regex_replace(tf.where(ready, whole, spaced), r"[\t-\r]", " "), " ")
+        feats = tf.strings.regex_replace(
+            FEATURE_MARK + options["feats"], f"{FEATURE_MARK}+($|{FEATURE_MARK})", r"\1"
+        )
+        tokens = tokens.with_values(tokens.values + tf.gather(feats, tokens.value_rowids()))
+        tokens = enclose(tokens, self._start, self._end)
+
+        has_value = tf.strings.regex_full_match(tokens.values, _VALUED)
+        values = tf.where(has_value, tf.strings.regex_replace(tokens.values, _VALUED, r"\2"), "")
+        tokens = tokens.with_values(tf.strings.regex_replace(tokens.values, _VALUED, r"\1\3"))
+        ids = self._tokenizer.to_ids(tokens)
+        if self._features:
+            labels = [
+                table.lookup(feature_of(tokens.values, number)) for number, table in enumerate(self._features)
+            ]
+            ids = ids.with_values(tf.stack([ids.values, *labels], axis=1))
+        return Source(texts, ids, self._errors(tokens, options), tokens, tokens.with_values(values))
+
+    def _errors(self, tokens: tf.RaggedTensor, options: Options) -> tf.Tensor:
+        unclosed = tf.strings.regex_full_match(
+            word_of(tokens.values), f"(?s).*{PLACEHOLDER_OPEN}[^{PLACEHOLDER_CLOSE}]*"
+        )
+        errors = error_where(
+            options["raw"] & any_in_row(unclosed, tokens),
+            f"The text opens a placeholder with {PLACEHOLDER_OPEN}, but does not close it; add {PLACEHOLDER_CLOSE}.",
+        )
+        if not self._features:
+            return errors
+        count, field = len(self._features), f"[^{FEATURE_MARK}]*"
+        fits = tf.strings.regex_full_match(tokens.values, f"{field}(?:{FEATURE_MARK}{field}){{{count}}}")
+        return first_error(
+            errors,
+            error_where(
+                any_in_row(~fits, tokens),
+                f"The model reads {count} word feature{'s' * (count > 1)}, but a token has another number; use the "
+                "case_feature setting that it was trained with, and give any further features with feats.",
+            ),
+        )
