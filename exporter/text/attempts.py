@@ -52,26 +52,27 @@ def translate_segments(
         written = cutter.stand_ins.write(marked, attempts)
         answers = translate(tf.where(counts > 0, written.texts, skeletons), segments)
 
-        unfinished = tf.where((answers.scores > IMPOSSIBLE) & ((counts > 0) | html)[:, None])
-        owners = tf.cast(unfinished[:, 0], tf.int32)
-        texts, lost = place_spans(
-            Outputs(tf.gather_nd(answers.texts, unfinished), owners, tf.gather(html, owners)),
-            marked,
-            written,
-            counts,
-            take_rows(cut.spans, ranges(first_spans, counts)[0]),
-            keeps_all=cutter.splits_sentences,
-        )
-        answers = answers._replace(texts=tf.tensor_scatter_nd_update(answers.texts, unfinished, texts))
-        losses = tf.math.unsorted_segment_sum(lost * as_int(unfinished[:, 1] == 0), owners, tf.size(taken))
+        unfinished = (answers.scores > IMPOSSIBLE) & ((counts > 0) | html)[:, None]
 
+        def finish() -> tuple[tf.Tensor, tf.Tensor]:
+            places = tf.where(unfinished)
+            owners, alternatives = tf.unstack(tf.cast(places, tf.int32), axis=1)
+            outputs = Outputs(tf.gather_nd(answers.texts, places), owners, tf.gather(html, owners))
+            spans = take_rows(cut.spans, ranges(first_spans, counts)[0])
+            texts, lost = place_spans(outputs, marked, written, counts, spans, cutter.splits_sentences)
+            losses = tf.math.unsorted_segment_sum(lost * as_int(alternatives == 0), owners, tf.size(taken))
+            return tf.tensor_scatter_nd_update(answers.texts, places, texts), losses
+
+        texts, losses = tf.cond(
+            tf.reduce_any(unfinished), finish, lambda: (answers.texts, tf.zeros_like(counts))
+        )
         improved = (losses < tf.gather(now.losses, segments)) & (answers.errors == "")
         better = true_indices((attempts == 0) | improved)
         again = true_indices((losses > 0) & (attempts + 1 < cutter.stand_ins.attempts))
         kept = tf.nest.map_structure(
             lambda old, new: put_rows(old, tf.gather(segments, better), tf.gather(new, better)),
             (now.answers, now.losses),
-            (answers, losses),
+            (answers._replace(texts=texts), losses),
         )
         return _Progress(
             tf.concat([now.waiting[_SEGMENTS_AT_ONCE:], tf.gather(taken, again) + count], 0), *kept

@@ -91,7 +91,7 @@ class Cutter:
 
 
 def _trim(chunks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """What stands before each chunk's sentence, the sentence, and what follows. Without words, all is before."""
+    """What precedes each chunk's sentence, the sentence, and what follows. Without words, all precedes."""
     rest = tf.where(matches(chunks, r".*\pL.*"), remove(chunks, f"^(?:{_EDGE}|{_LIST_MARKER})+"), "")
     sentences = remove(rest, f"{_EDGE}+$")
     sizes = tf.strings.length(chunks) - tf.strings.length(rest)

@@ -1,4 +1,4 @@
-"""Finds tags. A row in HTML is read as a browser reads it; in plain text, only what is clearly a tag counts."""
+"""Finds tags. In plain text, as against HTML, only what is clearly a tag counts as one."""
 
 import tensorflow as tf
 

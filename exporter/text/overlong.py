@@ -28,38 +28,38 @@ def split_overlong(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Chunks that add up to the given ones, and their rows. The callback takes chunks and their rows too."""
 
-    def halve(now: _Chunks) -> _Chunks:
-        places = true_indices(now.unchecked)
-        texts = tf.gather(now.texts, places)
-        sizes = tf.strings.length(texts, "UTF8_CHAR")
-        too_long = tf.strings.length(remove(texts, f"^[{SPACE}]+|[{SPACE}]+$"), "UTF8_CHAR") > now.longest
-        too_long |= has_too_many_tokens(tf.where(too_long, "", texts), tf.gather(now.rows, places))
+    def check(now: _Chunks) -> _Chunks:
+        texts = tf.where(now.unchecked, now.texts, "")
+        sizes = tf.strings.length(remove(texts, f"^[{SPACE}]+|[{SPACE}]+$"), "UTF8_CHAR")
+        too_long = sizes > now.longest
+        too_long |= has_too_many_tokens(tf.where(too_long, "", texts), now.rows)
         too_long &= (sizes > 1) & matches(texts, r".*\pL.*")
-        heads = tf.where(too_long, _first_half(texts, sizes), texts)
-
-        halved = put_rows(now.unchecked, places, too_long)
-        halves = tf.stack(
-            [
-                put_rows(now.texts, places, heads),
-                put_rows(now.texts, places, rest_after(texts, heads)),
-            ],
-            axis=1,
-        )
-        picks, owners = ranges(2 * tf.range(tf.size(halved)), 1 + as_int(halved))
-        return _Chunks(
-            tf.gather(tf.reshape(halves, [-1]), picks),
-            tf.gather(now.rows, owners),
-            tf.gather(halved, owners),
-            tf.constant(_LONGEST_PIECE_CHARACTERS),
-        )
+        marked = now._replace(unchecked=too_long)
+        return tf.cond(tf.reduce_any(too_long), lambda: _halve(marked), lambda: marked)
 
     first = _Chunks(texts, rows, texts != "", tf.constant(_LONGEST_CHARACTERS))
-    last = repeat_while(lambda now: tf.reduce_any(now.unchecked), halve, first)
+    last = repeat_while(lambda now: tf.reduce_any(now.unchecked), check, first)
     return last.texts, last.rows
 
 
-def _first_half(texts: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
+def _halve(chunks: _Chunks) -> _Chunks:
+    """Each unchecked chunk as two."""
+    places = true_indices(chunks.unchecked)
+    texts = tf.gather(chunks.texts, places)
+    heads = _first_half(texts)
+    halves = [put_rows(chunks.texts, places, half) for half in (heads, rest_after(texts, heads))]
+    picks, owners = ranges(2 * tf.range(tf.size(chunks.rows)), 1 + as_int(chunks.unchecked))
+    return _Chunks(
+        tf.gather(tf.reshape(tf.stack(halves, axis=1), [-1]), picks),
+        tf.gather(chunks.rows, owners),
+        tf.gather(chunks.unchecked, owners),
+        tf.constant(_LONGEST_PIECE_CHARACTERS),
+    )
+
+
+def _first_half(texts: tf.Tensor) -> tf.Tensor:
     """Up to the end of a clause in the middle half, or else of a word near the middle, or else the middle."""
+    sizes = tf.strings.length(texts, "UTF8_CHAR")
 
     def start(count: tf.Tensor) -> tf.Tensor:
         return tf.strings.substr(texts, tf.zeros_like(count), count, unit="UTF8_CHAR")
@@ -68,8 +68,8 @@ def _first_half(texts: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
         return tf.strings.regex_replace(text, f"(?s)^(.*(?:{boundary}))?.*", r"\1")
 
     half = start(sizes // 2)
-    first_word_after = half + remove(rest_after(texts, half), f"[{SPACE}].*")
-    best = tf.where(first_word_after != texts, first_word_after, half)
+    whole_word = half + remove(rest_after(texts, half), f"[{SPACE}].*")
+    best = tf.where(whole_word != texts, whole_word, half)
     word = up_to_last(half, f"[{SPACE}]")
     best = tf.where(word != "", word, best)
     clause = up_to_last(start(sizes - sizes // 4 - 1), f"[,;:.!?–—][{SPACE}]|[，、；：]")

@@ -9,7 +9,9 @@ from t2x.exporter.text.pieces import Pieces, find_spans, matches
 # An address ends at a space, a quote or CJK punctuation. Sentence punctuation after it is not part of it.
 _NOT_IN_URL = r"""\s\p{Z}\x{85}<>"()\[\]{}“”‘’„«»…—\x{3001}-\x{3011}\x{FF01}-\x{FF1F}"""
 _BRACKETED = rf"\([^{_NOT_IN_URL}]*\)|\[[^{_NOT_IN_URL}]*\]|\{{+[^{_NOT_IN_URL}]*\}}+"
-_URL_REST = rf"(?:[.,;:!?'*]*(?:[^{_NOT_IN_URL}.,;:!?'*&]|{_BRACKETED}|&(?:amp;)?[\w%=]))+"
+# An entity other than &amp; ends it too, so a bare & counts only where it starts a parameter.
+_PARAMETER = r"(?:&[\w%.\[\]-]*)+=|&amp;"
+_URL_REST = rf"(?:[.,;:!?'*]*(?:[^{_NOT_IN_URL}.,;:!?'*&]|{_BRACKETED}|{_PARAMETER}))+(?:{ENTITY}|&\w+)*"
 _LABEL = rf"[{ALPHABETIC}\d-]+"
 _URL = rf"(?:\b[A-Za-z][A-Za-z\d+]*://|\b(?i:www\.|mailto:)|\btel:\+?\d){_URL_REST}"
 _EMAIL = rf"[{ALPHABETIC}\d_](?:'?[{ALPHABETIC}\d_.+-])*@{_LABEL}(?:\.{_LABEL})+"
@@ -19,14 +21,14 @@ _HOST_AND_PATH = (
 )
 
 _NO_BRACE = r"[^{}\n]"
-_PRINTF = r"[-+#0']*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sdiufFeEgGxXocprSb@]"
+_PRINTF = r"[-+#0']*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sdiufFeEgGxXocprSb]"
 _PLACEHOLDER = "|".join(
     [
         rf"[$#%]?\{{(?:{_NO_BRACE}|\{{(?:{_NO_BRACE}|\{{{_NO_BRACE}*\}})*\}})*\}}",  # up to three deep
-        rf"%(?:\d+\$|\([\w.]+\)|<\w+>){_PRINTF}",
+        rf"%(?:\d+\$|\([\w.]+\)|<\w+>)(?:{_PRINTF}|@)",
         r"%[A-Z][A-Z_\d]+%|%[a-z][A-Za-z_\d]{2,}%\B",
         rf"%{_PRINTF}(?:\b|px\b|ms\b|s\b)",
-        r"%%|\B%[1-9]\b",
+        r"%[%@]|\B%[1-9]\b",
         r"\B\$[A-Za-z_]\w+|\$\(\w+\)",
     ]
 )

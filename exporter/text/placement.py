@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.text.characters import GLUE, MARKS, RESERVED, SOFT, UNSPACED, WORD, Kind
+from t2x.exporter.text.characters import GLUE, MARKS, OPEN, RESERVED, SOFT, UNSPACED, Kind
 from t2x.exporter.text.entities import escape
 from t2x.exporter.text.pieces import join, remove, split_at
 from t2x.exporter.text.skeleton import Spans, put_in_spans
 from t2x.exporter.text.stand_ins import STAND_IN, Written, read_numbers, soft_to_spaces
-from t2x.exporter.text.vectors import as_int, ranges, stable_order, starts_run
+from t2x.exporter.text.vectors import as_int, previous, ranges, stable_order, starts_run
 from t2x.exporter.tracing import put_rows, take_rows, true_indices
 
 # A span may go before or after any of these.
 _BOUNDARY = rf"{STAND_IN}|[.,;:!?。]*(?:\s+|$)|[{UNSPACED}]"
+_INTO_NEXT_WORD = 4  # bytes that reach from a stand-in past the spaces around another
 
 
 class Outputs(NamedTuple):
@@ -59,13 +60,15 @@ def place_spans(
     )
     words, places = _find_stand_ins(outputs.texts, first_numbers, counts)
     lost = places == tf.int32.max
-    wanted = _between_neighbours(words, places, lost, owners, offsets, source_bytes)
+    lost |= _closes_on_nothing(words, tf.where(lost, -1, places), owners, offsets, spans.kinds)
+    wanted = _between_neighbours(words, places, lost, owners, offsets, source_bytes, spans.kinds)
     places = tf.where(lost, _nearest_word(words, wanted, owners, spans.kinds), places)
     places, ranks = _nest_tags(places, owners, spans)
 
     dropped = lost & ~spans.has_tags & (not keeps_all)
     loose = tf.where(lost | spans.has_tags & (tf.gather(words.texts, places) != SOFT), SOFT, "")
-    marks = tf.strings.join([tf.where(glued_before, GLUE, loose), WORD, tf.where(glued_after, GLUE, loose)])
+    marks = tf.gather(list(MARKS), spans.kinds)
+    marks = tf.strings.join([tf.where(glued_before, GLUE, loose), marks, tf.where(glued_after, GLUE, loose)])
     order = stable_order(tf.cast(places, tf.int64) * tf.int32.max + tf.cast(ranks, tf.int64))
     order = tf.gather(order, true_indices(~tf.gather(dropped, order)))
     put_before = join(tf.gather(marks, order), tf.gather(places, order), tf.size(words.texts))
@@ -73,6 +76,8 @@ def place_spans(
     left = tf.where((words.texts == SOFT) & (put_before != ""), "", words.texts)
     texts = join(put_before + left, words.outputs, size)
     texts = soft_to_spaces(remove(texts, f"[ {SOFT}]*{GLUE}[ {SOFT}]*"))
+    # A model may take a tag's stand-in for the first part of a compound: X1-Datei.
+    texts = tf.strings.regex_replace(texts, f"{OPEN}-([A-ZÄÖÜ])", rf"{OPEN}\1")
     texts = tf.where(outputs.is_html, escape(texts), texts)
     losses = tf.math.unsorted_segment_sum(as_int(lost & ~dropped), owners, size)
     return put_in_spans(texts, tf.gather(spans.texts, order)), losses
@@ -103,6 +108,16 @@ def _find_stand_ins(
     return words, tf.math.unsorted_segment_min(indices, spans, tf.reduce_sum(counts))
 
 
+def _closes_on_nothing(
+    words: _Words, places: tf.Tensor, owners: tf.Tensor, offsets: tf.Tensor, kinds: tf.Tensor
+) -> tf.Tensor:
+    """The closing tags that the model wrote right after their opening tags, so that a link has no text."""
+    starts = tf.gather(words.starts, tf.maximum(places, 0))
+    is_pair = (kinds == Kind.CLOSE) & (previous(kinds) == Kind.OPEN) & ~starts_run(owners)
+    both_found = tf.minimum(places, previous(places)) >= 0
+    return is_pair & both_found & (tf.abs(starts - previous(starts)) <= 1) & (offsets > previous(offsets))
+
+
 def _between_neighbours(
     words: _Words,
     places: tf.Tensor,
@@ -110,6 +125,7 @@ def _between_neighbours(
     owners: tf.Tensor,
     offsets: tf.Tensor,
     source_bytes: tf.Tensor,
+    kinds: tf.Tensor,
 ) -> tf.Tensor:
     """The byte at which each lost span belongs: as far between the spans that were found as in the source."""
     found = true_indices(~lost)
@@ -127,7 +143,10 @@ def _between_neighbours(
     source_start, start = neighbour(found_before, tf.zeros_like(offsets), words.first)
     source_end, end = neighbour(found_before + 1, tf.gather(source_bytes, owners), words.last)
     share = tf.math.divide_no_nan(tf.cast(offsets, tf.float64) - source_start, source_end - source_start)
-    return tf.cast(tf.round(start + share * (end - start)), tf.int32)
+    wanted = tf.cast(tf.round(start + share * (end - start)), tf.int32)
+    return tf.where(
+        kinds == Kind.CLOSE, tf.maximum(wanted, tf.cast(start, tf.int32) + _INTO_NEXT_WORD), wanted
+    )
 
 
 def _nearest_word(words: _Words, wanted: tf.Tensor, owners: tf.Tensor, kinds: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""Where sentences end. When in doubt there is no cut: a model copes better with two sentences than with half."""
+"""Where sentences end. In doubt there is no cut: a model copes better with two sentences than half of one."""
 
 import tensorflow as tf
 

@@ -1,4 +1,4 @@
-"""A row's skeleton: its text with one mark in place of each span. The spans are listed beside it, in order."""
+"""A row's skeleton: its text with one mark in place of each span. The spans are listed beside it."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from t2x.exporter.text.vocabulary import Vocabulary
 from t2x.exporter.tracing import take_rows, true_indices
 
 ANY_MARK = f"[{MARKS}]"
+_PLAIN = r"""(?:[A-Za-z\d\s.,;!?'"()“”‘’–—-]|:\s)*"""
 _LETTERS = f"[{ALPHABETIC}]+"
 
 
@@ -30,6 +31,14 @@ class Spans(NamedTuple):
 
 def take_out_spans(texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary) -> tuple[tf.Tensor, Spans]:
     """The skeleton of each row [batch], and the spans of all rows."""
+    # Most requests hold nothing that could start a span, and are spared the search.
+    plain = tf.reduce_all(matches(texts, _PLAIN) & ~matches(texts, r"(?i).*www\..*"))
+    no_numbers = tf.zeros([0], tf.int32)
+    no_spans = Spans(tf.zeros([0], tf.string), no_numbers, tf.zeros([0], tf.bool), *[no_numbers] * 3)
+    return tf.cond(plain, lambda: (texts, no_spans), lambda: _take_out_spans(texts, is_html, vocabulary))
+
+
+def _take_out_spans(texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary) -> tuple[tf.Tensor, Spans]:
     pieces = find_tags(texts, is_html)
     html_text = tf.gather(is_html, pieces.rows) & (pieces.kinds == Kind.TEXT)
     read = tf.where(html_text, read_letters(tf.where(html_text, pieces.texts, "")), pieces.texts)
