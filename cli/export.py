@@ -13,7 +13,7 @@ from t2x.cli.t2t_flags import add_trainer_flags
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers import ImportRequest, import_model
 from t2x.exporter.importers.request import checkpoint_folder
-from t2x.exporter.settings import ExportSettings
+from t2x.exporter.settings import USUAL_NUM_GENERATE, ExportSettings
 from t2x.exporter.tokenizers.opennmt.settings import TokenizerSettings
 from t2x.signatures.limits import Limits
 from t2x.signatures.options import OPTIONS
@@ -151,7 +151,8 @@ def _parser() -> _Parser:
         "--num_generate",
         type=_count,
         metavar="N",
-        help=f"tokens that a language model's serving_default adds (default {defaults.num_generate})",
+        help=f"tokens that a language model's serving_default adds "
+        f"(default: the checkpoint's, or {USUAL_NUM_GENERATE}, and at most half of its positions)",
     )
     export.add_argument(
         "--parallel_batches",

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from dataclasses import replace
 from dataclasses import fields
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from t2x.exporter.errors import ExportError
 from t2x.exporter.graph.model import Model, limits_for, options_for, unsupported_options
 from t2x.exporter.graph.signatures import endpoints
 from t2x.exporter.networks.int8 import OLDEST_INT8_SERVER
-from t2x.exporter.settings import ExportSettings
+from t2x.exporter.settings import USUAL_NUM_GENERATE, ExportSettings
 from t2x.exporter.spec import ModelSpec
 from t2x.exporter.writer import write_version
 from t2x.signatures.description import OLDEST_SERVER, Description
@@ -23,6 +24,8 @@ def export(
     """Writes the model as the next version under `export_dir`, and returns that version's folder."""
     settings = settings or ExportSettings()
     limits = limits_for(spec, settings)
+    if spec.task == "generation":
+        settings = replace(settings, num_generate=_num_generate(spec, settings, limits))
     _check_settings(spec, settings, limits)
     description = Description(
         task=spec.task,
@@ -63,7 +66,7 @@ def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -
             raise ExportError(
                 f"{name} is {number}, but must be from 1 to {2**31 - 1}; correct it or leave it out."
             )
-    if spec.task == "generation" and not 0 <= settings.num_generate <= limits.max_num_generate:
+    if spec.task == "generation" and not 0 <= (settings.num_generate or 0) <= limits.max_num_generate:
         raise ExportError(
             f"num_generate is {settings.num_generate}, but must be from 0 to {limits.max_num_generate}; "
             "choose a number in that range with --num_generate."
@@ -99,7 +102,17 @@ def _defaults(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> dict
     defaults = {**table, **spec.defaults, **settings.defaults}
     if spec.task == "translation":
         _check_beam(defaults, settings)
+    else:
+        defaults["num_generate"] = settings.num_generate
     return defaults
+
+
+def _num_generate(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> int:
+    if settings.num_generate is not None:
+        return settings.num_generate
+    count = min(spec.num_generate or USUAL_NUM_GENERATE, limits.max_num_generate)
+    # Half of the positions are left for the start string.
+    return min(count, spec.max_positions // 2) if spec.max_positions else count
 
 
 def _check_beam(defaults: dict[str, Value | None], settings: ExportSettings) -> None:

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from t2x.signatures.limits import Limits
 from t2x.signatures.options import Value
 
+USUAL_NUM_GENERATE = 300
+
 
 def _file(help: str) -> dict[str, Any]:
     return {"help": help, "type": Path}
@@ -17,7 +19,7 @@ def _file(help: str) -> dict[str, Any]:
 class ExportSettings:
     defaults: Mapping[str, Value] = field(default_factory=dict)  # request options, over the checkpoint's own
     limits: Limits = field(default_factory=Limits)
-    num_generate: int = 300  # tokens that a language model's serving_default adds
+    num_generate: int | None = None  # tokens that a language model adds by default
     quantize: Literal["int8"] | None = None
     parallel_batches: int = 2  # searches that one request runs side by side
     t2t_signature: bool = False

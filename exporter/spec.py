@@ -14,7 +14,7 @@ from t2x.signatures.options import Value
 class Language:
     """How a multilingual model is told that a row's source, or its target, is in this language."""
 
-    source_prefix: str = ""  # text put before the source, after the model's own prefix
+    source_prefix: str | None = None  # of a target: takes the place of ModelSpec.source_prefix
     opening_id: int | None = None  # before all the source's ids
     closing_id: int | None = None  # after all the source's ids
     start_id: int | None = None  # of a target: takes the place of SearchRules.start_id
@@ -43,3 +43,4 @@ class ModelSpec:
     target_features: tuple[tuple[str, ...], ...] = ()
     defaults: Mapping[str, Value] = field(default_factory=dict)  # the checkpoint's own request options
     max_positions: int | None = None  # the model's own limit on source and output tokens
+    num_generate: int | None = None  # the tokens that a language model's checkpoint asks to add

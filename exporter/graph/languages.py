@@ -24,8 +24,8 @@ class Languages:
         self.forces_first = any(token is not None for token in forced)
 
     def source_ids(self, tokenizer: Tokenizer, text: tf.Tensor, options: Options) -> tf.RaggedTensor:
-        prefixes = self._of_both_sides("source_prefix", options, "")
-        ids = tokenizer.tokenize(tf.strings.join([self._spec.source_prefix, *prefixes, text]))
+        prefixes = self._lookup("target_lang", "source_prefix", options, self._spec.source_prefix)
+        ids = tokenizer.tokenize(prefixes + text)
         opening, closing = (
             self._of_both_sides(name, options, NO_TOKEN) for name in ("opening_id", "closing_id")
         )

@@ -60,6 +60,7 @@ class Sinusoids:
 
     frequencies: Array  # [width / 2]
     first_position: int = 0
+    unplaced_id: int | None = None  # an id that gets no signal
 
 
 @dataclass(frozen=True)

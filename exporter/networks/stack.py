@@ -69,7 +69,10 @@ class Stack(tf.Module):
                 tf.cast(positions[:, None] + self._sinusoids.first_position, tf.float32)
                 * self._sinusoids.frequencies
             )
-            x += tf.concat([tf.sin(angles), tf.cos(angles)], axis=1)
+            signal = tf.concat([tf.sin(angles), tf.cos(angles)], axis=1)
+            if self._sinusoids.unplaced_id is not None:
+                signal *= tf.cast(ids[:, None] != self._sinusoids.unplaced_id, tf.float32)
+            x += signal
         if self._position_table is not None:
             # A sentence that is done may step past the table while it waits for its neighbours.
             table = self._position_table()
