@@ -1,8 +1,8 @@
-"""A SentencePiece unigram vocabulary, applied as Transformers applies it."""
+"""SentencePiece vocabularies, applied as Transformers applies them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import tensorflow as tf
 import tensorflow_text as tf_text
@@ -10,81 +10,132 @@ from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from t2x.exporter.errors import ExportError
+from t2x.exporter.ragged import enclose
+from t2x.exporter.tokenizers.added_tokens import (
+    ABSENT,
+    WHITESPACE,
+    AddedTokenFinder,
+    AddedTokens,
+    id_table,
+    literal,
+)
+from t2x.exporter.tokenizers.entries import join_entries
 
 WORD_START = "▁"
-# Unicode's White_Space property.
-_WHITESPACE = (
-    "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
-    "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
-)
 _TIDYING = ((r" ([.?!,])", r"\1"), (" ' ", "'"), (r" (n't|'m|'s|'ve|'re)", r"\1"))
 # SentencePiece adds scores in float32 and Transformers in float64, so equally good splits ("00" "000" and
 # "000" "00") would be settled by rounding. On this grid a word's sums are exact, and ties fall the same way.
 _SCORE_GRID = 2.0**-16
+# The usual normalisation rules turn these into spaces too.
+_LIKE_SPACES = f"\u200b\u200c\u200d\u200e\u200f\ufeff\ufffd{WORD_START}"
+_LANGUAGE_TAG = ">>.*?<<"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SentencePieceSpec:
+    """A list of pieces, as the `tokenizers` library keeps it."""
+
     pieces: tuple[tuple[str, float], ...]  # text and score, in the order of their ids
     unknown_id: int
+    algorithm: Literal["unigram", "bpe"] = "unigram"
     charsmap: bytes = b""  # SentencePiece's compiled normalisation rules
-    added: Mapping[str, int] = field(default_factory=dict)  # text that is one token wherever it stands
-    hidden_ids: frozenset[int] = frozenset()  # left out of decoded text
+    added: AddedTokens = field(default_factory=AddedTokens)
+    any_whitespace_parts_words: bool = True  # otherwise, only what the normaliser turns into a space
+    keeps_last_space: bool = False  # whether a space before an added token, or at the end, is a piece
     tidy_spaces: bool = False  # drops the space before punctuation and English clitics in decoded text
-
-    @property
-    def size(self) -> int:
-        return max(len(self.pieces), max(self.added.values(), default=0) + 1)
 
     def build(self) -> "SentencePieceTokenizer":
         return SentencePieceTokenizer(self)
 
 
-class SentencePieceTokenizer(tf.Module):
-    def __init__(self, spec: SentencePieceSpec) -> None:
+@dataclass(frozen=True, kw_only=True)
+class RenumberedSentencePieceSpec:
+    """A SentencePiece model that only cuts the text; a vocabulary of its own gives each piece's id."""
+
+    model: bytes
+    ids: Mapping[str, int]
+    unknown_id: int
+    added: AddedTokens = field(default_factory=AddedTokens)
+    reads_language_tags: bool = False  # whether a leading >>fra<< is one piece
+    tidy_spaces: bool = False
+
+    def build(self) -> "RenumberedSentencePieceTokenizer":
+        return RenumberedSentencePieceTokenizer(self)
+
+
+class _PieceTokenizer(tf.Module):
+    def __init__(
+        self,
+        spec: SentencePieceSpec | RenumberedSentencePieceSpec,
+        pieces: Mapping[int, str],
+        separators: str,
+        trimmed: str,
+    ) -> None:
         super().__init__()
-        model = _serialised_model(spec)
-        separators = _word_separators(model)
-        self._pieces = tf_text.SentencepieceTokenizer(model)
-        # Longest first, because the first alternative that matches wins. The empty text is never a word.
-        added = sorted(spec.added, key=len, reverse=True)
-        self._added_pattern = "|".join(map(_literal, added))
-        self._boundary_pattern = "|".join([*map(_literal, added), f"[{_literal(separators)}]+"])
-        self._added_ids = tf.lookup.StaticHashTable(
-            tf.lookup.KeyValueTensorInitializer(["", *spec.added], [-1, *spec.added.values()]), -1
-        )
-        self._surfaces = tf.constant(_surfaces(spec))
-        self._size = spec.size
-        self._tidy_spaces = spec.tidy_spaces
+        self._added = AddedTokenFinder(spec.added, separators)
+        entries = spec.added.entries({id_: text.encode() for id_, text in pieces.items()})
+        self._entries = tf.constant([entry.replace(WORD_START.encode(), b" ") for entry in entries])
+        self._rewrites = ((trimmed, ""), *(_TIDYING if spec.tidy_spaces else ()))
 
     def tokenize(self, text: tf.Tensor) -> tf.RaggedTensor:
         # tensorflow-text stops reading at a NUL; a noncharacter is just as unknown to the vocabulary.
         text = tf.strings.regex_replace(text, r"\x00", "\U0010ffff")
-        words = tf_text.regex_split(text, self._boundary_pattern, self._added_pattern)  # [batch, (words)]
-        added_ids = self._added_ids.lookup(words.values)  # [words], -1 for an ordinary word
-        is_added = added_ids >= 0
-        pieces = self._pieces.tokenize(tf.where(is_added, "", words.values))  # [words, (pieces)]
-
-        # An added token has no pieces, so one stable sort by word puts both kinds of id in order.
-        added_words = tf.where(is_added)[:, 0]
-        word_of_id = tf.concat([pieces.value_rowids(), added_words], 0)
-        ids = tf.concat([pieces.values, tf.gather(added_ids, added_words)], 0)
-        ids = tf.gather(ids, tf.argsort(word_of_id, stable=True))
-        word_splits = pieces.row_splits + tf.pad(tf.cumsum(tf.cast(is_added, tf.int64)), [[1, 0]])
-        return tf.RaggedTensor.from_row_splits(ids, tf.gather(word_splits, words.row_splits), validate=False)
+        return self._added.tokenize(text, self._tokenize_ordinary)
 
     def detokenize(self, ids: tf.RaggedTensor) -> tf.Tensor:
-        known = tf.where((ids.values >= 0) & (ids.values < self._size), ids.values, self._size)
-        text = tf.strings.unsorted_segment_join(
-            tf.gather(self._surfaces, known), ids.value_rowids(), ids.nrows()
-        )
-        for pattern, rewrite in (("^ ", ""), *(_TIDYING if self._tidy_spaces else ())):
+        text = join_entries(self._entries, ids)
+        for pattern, rewrite in self._rewrites:
             text = tf.strings.regex_replace(text, pattern, rewrite)
         return text
+
+    def _tokenize_ordinary(self, text: tf.Tensor) -> tf.RaggedTensor:
+        raise NotImplementedError
+
+
+class SentencePieceTokenizer(_PieceTokenizer):
+    def __init__(self, spec: SentencePieceSpec) -> None:
+        model = _serialised_model(spec)
+        processor = _checked(model)
+        between = {space: processor.normalize(f"a{space}a")[2:-1] for space in WHITESPACE + _LIKE_SPACES}
+        spaces = [space for space, normal in between.items() if normal == WORD_START]
+        if spec.any_whitespace_parts_words:
+            spaces = [space for space in WHITESPACE if between[space]]
+        pieces = dict(enumerate(text for text, _ in spec.pieces))
+        super().__init__(spec, pieces, "" if spec.keeps_last_space else "".join(spaces), trimmed="^ ")
+        self._pieces = tf_text.SentencepieceTokenizer(model)
+        self._ends_in_space = f"(?s).*[{literal(spaces)}]"
+        self._last_space_id = processor.piece_to_id(WORD_START) if spec.keeps_last_space else None
+
+    def _tokenize_ordinary(self, text: tf.Tensor) -> tf.RaggedTensor:
+        ids = self._pieces.tokenize(text)
+        if self._last_space_id is None:
+            return ids
+        ends_in_space = tf.strings.regex_full_match(text, self._ends_in_space)
+        return enclose(ids, end=[tf.where(ends_in_space, self._last_space_id, ABSENT)])
+
+
+class RenumberedSentencePieceTokenizer(_PieceTokenizer):
+    def __init__(self, spec: RenumberedSentencePieceSpec) -> None:
+        _checked(spec.model)
+        space = f"[{literal(WHITESPACE)}]+"
+        super().__init__(spec, {id_: text for text, id_ in spec.ids.items()}, "", f"^{space}|{space}$")
+        # As text, because a character that the model lacks may still be in the vocabulary.
+        self._pieces = tf_text.SentencepieceTokenizer(spec.model, out_type=tf.string)
+        self._ids = id_table({**spec.ids, "": ABSENT}, spec.unknown_id)
+        self._reads_language_tags = spec.reads_language_tags
+
+    def _tokenize_ordinary(self, text: tf.Tensor) -> tf.RaggedTensor:
+        tags = []
+        if self._reads_language_tags:
+            tags = [self._ids.lookup(tf.strings.regex_replace(text, f"(?s)^({_LANGUAGE_TAG})?.*", r"\1"))]
+            text = tf.strings.regex_replace(text, f"(?s)^{_LANGUAGE_TAG}", "")
+        pieces = self._pieces.tokenize(text)
+        return enclose(pieces.with_values(self._ids.lookup(pieces.values)), start=tags)
 
 
 def _serialised_model(spec: SentencePieceSpec) -> bytes:
     model = ModelProto()
+    model.trainer_spec.model_type = model.trainer_spec.ModelType.Value(spec.algorithm.upper())
     model.normalizer_spec.precompiled_charsmap = spec.charsmap
     for index, (text, score) in enumerate(spec.pieces):
         kind = (
@@ -94,27 +145,11 @@ def _serialised_model(spec: SentencePieceSpec) -> bytes:
     return model.SerializeToString()
 
 
-def _word_separators(model: bytes) -> str:
-    """The whitespace that parts words: all of it but what the normaliser deletes."""
+def _checked(model: bytes) -> SentencePieceProcessor:
     try:
-        processor = SentencePieceProcessor(model_proto=model)
+        return SentencePieceProcessor(model_proto=model)
     except (RuntimeError, ValueError) as error:
         raise ExportError(
             f"The tokenizer is not a valid SentencePiece vocabulary ({str(error).strip()}); "
             "copy its files again."
         ) from error
-    return "".join(space for space in _WHITESPACE if processor.normalize(f"a{space}a") != f"{WORD_START}aa")
-
-
-def _surfaces(spec: SentencePieceSpec) -> list[str]:
-    """The decoded text of each id, and an empty one after them for ids out of range."""
-    texts = dict(enumerate(text for text, _ in spec.pieces)) | {id_: text for text, id_ in spec.added.items()}
-    return [
-        "" if id_ in spec.hidden_ids else texts.get(id_, "").replace(WORD_START, " ")
-        for id_ in range(spec.size + 1)
-    ]
-
-
-def _literal(text: str) -> str:
-    """An RE2 pattern that matches exactly `text`."""
-    return re.sub(r"[^0-9A-Za-z_<>]", lambda match: f"\\x{{{ord(match[0]):x}}}", text)

@@ -93,8 +93,9 @@ def test_an_older_model_keeps_them_in_config_json(folder):
 @pytest.mark.parametrize(
     ("file", "settings"),
     [
-        ("generation_config.json", {"no_repeat_ngram_size": 3}),
-        ("generation_config.json", {"forced_bos_token_id": 0}),
+        ("generation_config.json", {"encoder_no_repeat_ngram_size": 3}),
+        ("generation_config.json", {"forced_eos_token_id": 0}),
+        ("generation_config.json", {"bad_words_ids": [[3, 999]]}),
         ("generation_config.json", {"typical_p": 0.5, "do_sample": True}),
         ("generation_config.json", {"num_beams": 2, "do_sample": True}),
         ("generation_config.json", {"eos_token_id": [1, 2]}),
@@ -114,7 +115,7 @@ def test_unsupported_settings_are_refused_by_name(folder, file, settings):
     ("settings", "named"),
     [
         ({"model_type": "llama"}, "llama"),
-        ({"vocab_size": 60}, "vocab_size is 60"),
+        ({"vocab_size": 30}, "vocab_size is 30"),
         ({"vocab_size": 100}, "shared.weight has shape"),
         ({"num_layers": 1}, "encoder.block.1"),
         ({"tie_word_embeddings": False}, "lm_head.weight"),

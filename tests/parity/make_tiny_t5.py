@@ -3,16 +3,14 @@
 import json
 import random
 import shutil
-import tempfile
-from contextlib import chdir
 from pathlib import Path
 
-import sentencepiece
 import torch
 from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 from tests.awkward_text import AWKWARD_TEXT
 from tests.parity.reference import Reference
+from tests.parity.tiny_tokenizers import train_pieces
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "t5"
 PREFIX = "to German: "
@@ -54,29 +52,8 @@ def sentence_pair(longest=8):
 
 
 def write_tokenizer(folder):
-    def points(text):
-        return " ".join(f"{ord(character):X}" for character in text)
-
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        (folder / "spiece.model").open("wb") as file,
-        chdir(scratch),
-    ):
-        rules = Path("rules.tsv")  # the model file records this path
-        rules.write_text("".join(f"{points(old)}\t{points(new)}\n" for old, new in RULES.items()))
-        text = [*(side for _ in range(300) for side in sentence_pair()), *[PREFIX + "it's n't 00 ."] * 20]
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(text),
-            model_writer=file,
-            vocab_size=60,
-            hard_vocab_limit=False,
-            normalization_rule_tsv=str(rules),
-            pad_id=0,
-            eos_id=1,
-            unk_id=2,
-            bos_id=-1,
-            minloglevel=2,
-        )
+    text = [*(side for _ in range(300) for side in sentence_pair()), *[PREFIX + "it's n't 00 ."] * 20]
+    train_pieces(folder / "spiece.model", text, 60, RULES, pad_id=0, eos_id=1, unk_id=2, bos_id=-1)
     settings = {"tokenizer_class": "T5Tokenizer", "extra_ids": 11, "clean_up_tokenization_spaces": True}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
 

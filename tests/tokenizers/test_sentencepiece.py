@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.huggingface.repository import Repository
-from t2x.exporter.importers.huggingface.tokenizer import read_tokenizer
+from t2x.exporter.importers.huggingface.tokenizer import read_tokenizers
 from t2x.exporter.tokenizers.sentencepiece import SentencePieceSpec
 from tests.checkpoints import T5
 
@@ -15,7 +15,7 @@ SMALL = SentencePieceSpec(pieces=(("<unk>", 0), ("▁", -1), ("▁a", -1), (".",
 
 
 def tokenizer_of(name):
-    return read_tokenizer(Repository(str(T5 / name)))[0].build()
+    return read_tokenizers(Repository(str(T5 / name)), "T5Tokenizer", 1000, 1000).source.build()
 
 
 @pytest.mark.parametrize("name", ANSWERS)

@@ -4,18 +4,23 @@ from collections.abc import Callable
 from pathlib import Path
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.importers.huggingface import t5
+from t2x.exporter.importers.huggingface import bart, gpt2, t5
 from t2x.exporter.importers.huggingface.repository import CONFIG, Repository, is_hub_name
 from t2x.exporter.importers.request import ImportRequest
 from t2x.exporter.spec import ModelSpec
 
 __all__ = ["is_hub_name", "load", "recognises"]
 
-_FAMILIES: dict[str, Callable[[Repository, ImportRequest], ModelSpec]] = {"t5": t5.load}
+_FAMILIES: dict[str, Callable[[Repository, ImportRequest], ModelSpec]] = {
+    **dict.fromkeys(bart.FAMILIES, bart.load),
+    "gpt2": gpt2.load,
+    "mt5": t5.load,
+    "t5": t5.load,
+}
 
 
 def recognises(path: Path) -> bool:
-    folder = path.parent if path.suffix == ".safetensors" or path.name == CONFIG else path
+    folder = path.parent if path.suffix in (".safetensors", ".bin") or path.name == CONFIG else path
     return path.exists() and ((folder / CONFIG).is_file() or any(folder.glob("*.safetensors")))
 
 
@@ -26,6 +31,6 @@ def load(request: ImportRequest) -> ModelSpec:
     if model_type not in _FAMILIES:
         raise ExportError(
             f"{request.source} has the model type {model_type!r}, which is not supported; "
-            f"export a model of type {' or '.join(_FAMILIES)}."
+            f"export a model of type {', '.join(sorted(_FAMILIES))}."
         )
     return _FAMILIES[model_type](repository, request)

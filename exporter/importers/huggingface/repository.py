@@ -1,21 +1,29 @@
 """A model's files, in a folder or on the Hub. A file is downloaded only when it is asked for."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, which safetensors asks it for by name.
 from huggingface_hub import errors, hf_hub_download
+from numpy.typing import ArrayLike
 from safetensors import SafetensorError, safe_open
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.config import Config
 from t2x.exporter.importers.files import read_json_object
+from t2x.exporter.importers.huggingface.torch_file import read_torch_file
 from t2x.exporter.importers.request import checkpoint_folder
 from t2x.exporter.importers.weights import Weights
 
 CONFIG = "config.json"
-_WEIGHTS = "model.safetensors"
-_SHARD_INDEX = "model.safetensors.index.json"
+_WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
 
 
 def is_hub_name(source: str) -> bool:
@@ -38,6 +46,8 @@ class Repository:
         except errors.RemoteEntryNotFoundError:
             return None
         except (errors.LocalEntryNotFoundError, errors.HFValidationError, OSError) as error:
+            if name != CONFIG and _means_absent(error):
+                return None
             raise ExportError(
                 f"{self._source} is not a file or folder here, and its {name} could not be fetched from "
                 f"Hugging Face ({type(error).__name__}); check the name, the network and, for a private "
@@ -58,18 +68,34 @@ class Repository:
         path = self.require(name) if required else self.find(name)
         return Config(read_json_object(path) if path else {}, name)
 
-    def weights(self) -> Weights:
-        paths = [self.require(_WEIGHTS, _SHARD_INDEX)]
-        if paths[0].name == _SHARD_INDEX:
-            shards = self.settings(_SHARD_INDEX).get("weight_map", dict).values()
+    def weights(self, *, prefix: str = "", unused: str = "") -> Weights:
+        """Names lose `prefix`, which only some files have. Those that then match `unused` are left out."""
+        paths = [self.require(*_WEIGHTS)]
+        if paths[0].suffix == ".json":
+            shards = self.settings(paths[0].name).get("weight_map", dict).values()
             paths = [self.require(Path(name).name) for name in sorted(set(map(str, shards)))]
-        files: dict[str, safe_open] = {}
+        readers: dict[str, Callable[[], ArrayLike]] = {}
         for path in paths:
-            try:
-                file = safe_open(path, framework="numpy")
-            except (SafetensorError, OSError) as error:
-                raise ExportError(
-                    f"{path} is not a whole safetensors file ({error}); download or copy it again."
-                ) from error
-            files |= dict.fromkeys(file.keys(), file)
-        return Weights(files, lambda name: files[name].get_tensor(name))
+            found = _read_safetensors(path) if path.suffix == ".safetensors" else read_torch_file(path)
+            readers |= {name.removeprefix(prefix): read for name, read in found.items()}
+        used = [name for name in readers if not re.fullmatch(unused, name)]
+        return Weights(used, lambda name: readers[name]())
+
+
+def _means_absent(error: Exception) -> bool:
+    """A mirror answers 404 without the Hub's error code. Offline, the cache is all that there is."""
+    response = getattr(error.__cause__, "response", None)
+    return isinstance(error.__cause__, errors.OfflineModeIsEnabled) or (
+        response is not None and response.status_code == 404
+    )
+
+
+def _read_safetensors(path: Path) -> dict[str, Callable[[], ArrayLike]]:
+    try:
+        file = safe_open(path, framework="numpy")
+    except (SafetensorError, OSError) as error:
+        raise ExportError(
+            f"{path} is not a whole safetensors file ({error}); download or copy it again."
+        ) from error
+    names = file.keys()
+    return {name: partial(file.get_tensor, name) for name in names}

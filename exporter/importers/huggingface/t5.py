@@ -1,4 +1,4 @@
-"""T5, T5 v1.1 and Flan-T5."""
+"""T5, T5 v1.1, Flan-T5 and mT5."""
 
 import math
 import re
@@ -8,13 +8,13 @@ import numpy as np
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.config import Config
-from t2x.exporter.importers.huggingface.generation import read_generation, request_defaults, search_rules
+from t2x.exporter.importers.huggingface import parts
+from t2x.exporter.importers.huggingface.generation import Generation
 from t2x.exporter.importers.huggingface.repository import CONFIG, Repository
-from t2x.exporter.importers.huggingface.tokenizer import read_tokenizer
+from t2x.exporter.importers.huggingface.tokenizer import read_tokenizers
 from t2x.exporter.importers.request import ImportRequest
 from t2x.exporter.importers.weights import Weights
 from t2x.exporter.networks.spec import (
-    Activation,
     Array,
     Attention,
     Dense,
@@ -24,59 +24,53 @@ from t2x.exporter.networks.spec import (
     Stack,
     TransformerSpec,
 )
-from t2x.exporter.spec import ModelSpec
+from t2x.exporter.spec import Language, ModelSpec
 
-_ACTIVATIONS: dict[str, Activation] = {
-    "relu": "relu",
-    "gelu": "gelu",
-    "gelu_new": "gelu_tanh",
-    "gelu_fast": "gelu_tanh",
-    "gelu_pytorch_tanh": "gelu_tanh",
-    "silu": "swish",
-    "swish": "swish",
-}
+_TOKEN_IDS = {"decoder_start_token_id": 0, "eos_token_id": 1}
 # Early checkpoints hold this table, and nothing has ever read it.
-_UNUSED_WEIGHT = "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight"
+_UNUSED = r"decoder\.block\.0\.layer\.1\.EncDecAttention\.relative_attention_bias\.weight"
 
 
 def load(repository: Repository, request: ImportRequest) -> ModelSpec:
     config = repository.settings(CONFIG)
     vocab_size = config.size("vocab_size", 32128)
-    source_lang, task = _translation_task(config, request)
-    generation = read_generation(repository, task)
-    rules = search_rules(generation, vocab_size, start_id=0, end_id=1)
-    tokenizer, end_id = read_tokenizer(repository)
-    if tokenizer.size > vocab_size:
-        raise ExportError(
-            f"The tokenizer has {tokenizer.size} tokens but the model's vocab_size is {vocab_size}; "
-            "use the tokenizer that the model was trained with."
-        )
-    prefix = Config(task, CONFIG).get("prefix", str, "")
+    source_lang, tasks = _translation_tasks(config, request)
+    generation = Generation(repository, vocab_size, _TOKEN_IDS, tasks.get(request.target_lang or ""))
+    tokenizers = read_tokenizers(repository, "T5Tokenizer", vocab_size, vocab_size)
+    prefixes = {target: Config(task, CONFIG).get("prefix", str, "") for target, task in tasks.items()}
+    prefix = prefixes.get(request.target_lang or "", "")
+    if request.source_prefix is not None:
+        prefix, prefixes = request.source_prefix, {}
     return ModelSpec(
-        network=_Network(config, repository.weights(), vocab_size).read(),
-        source_tokenizer=tokenizer,
-        target_tokenizer=tokenizer,
-        rules=rules,
+        network=_Network(config, repository.weights(unused=_UNUSED), vocab_size).read(),
+        source_tokenizer=tokenizers.source,
+        target_tokenizer=tokenizers.target,
+        rules=generation.rules(),
         toolkit="transformers",
         source=repository.name,
         source_lang=source_lang,
         target_lang=request.target_lang,
-        source_prefix=prefix if request.source_prefix is None else request.source_prefix,
-        source_end_ids=(end_id,),
-        defaults=request_defaults(generation),
+        target_langs={target: Language(source_prefix=text) for target, text in prefixes.items()},
+        splits_sentences=request.target_lang is not None,
+        source_prefix=prefix,
+        source_end_ids=tokenizers.end_ids,
+        defaults=generation.defaults(),
     )
 
 
-def _translation_task(config: Config, request: ImportRequest) -> tuple[str | None, dict[str, Any]]:
-    """The source language and the settings of the task that --target_lang picks, if it picks one."""
-    if request.target_lang is None:
-        return request.source_lang, {}
+def _translation_tasks(
+    config: Config, request: ImportRequest
+) -> tuple[str | None, dict[str, dict[str, Any]]]:
+    """The source language that the flags pick, and the settings of each task from it, by target language."""
     tasks = Config(config.get("task_specific_params", dict, {}), CONFIG)
     pairs = [pair for name in tasks.values if (pair := re.fullmatch("translation_(.+)_to_(.+)", name))]
-    fitting = [p for p in pairs if p[2] == request.target_lang and request.source_lang in (None, p[1])]
-    if len(fitting) == 1:
-        return fitting[0][1], tasks.get(fitting[0][0], dict)
-    if request.source_prefix is not None:
+    sources = {
+        p[1] for p in pairs if request.target_lang in (None, p[2]) and request.source_lang in (None, p[1])
+    }
+    if len(sources) == 1:
+        (source,) = sources
+        return source, {pair[2]: tasks.get(pair[0], dict) for pair in pairs if pair[1] == source}
+    if request.target_lang is None or request.source_prefix is not None:
         return request.source_lang, {}
     asked = f"from {request.source_lang} to" if request.source_lang else "to"
     known = ", ".join(f"{pair[1]} to {pair[2]}" for pair in pairs) or "none"
@@ -103,19 +97,24 @@ class _Network:
         self._vocab_size = vocab_size
         self._width = config.size("d_model", 512)
         self._heads = config.size("num_heads", 8)
-        kind = config.get("feed_forward_proj", str, "relu")
+        self._is_mt5 = config.get("model_type", str) == "mt5"
+        kind = config.get("feed_forward_proj", str, "gated-gelu" if self._is_mt5 else "relu")
         self._gated = config.get("is_gated_act", bool, kind.startswith("gated-"))
         implied = "gelu_new" if kind == "gated-gelu" else kind.removeprefix("gated-")
         activation = config.get("dense_act_fn", str, implied)
-        if activation not in _ACTIVATIONS:
+        if activation not in parts.ACTIVATIONS:
             name = "feed_forward_proj" if activation == implied else "dense_act_fn"
-            raise config.unsupported(name, f"one of the activations {', '.join(_ACTIVATIONS)}")
-        self._activation = _ACTIVATIONS[activation]
+            raise config.unsupported(name, f"one of the activations {', '.join(parts.ACTIVATIONS)}")
+        self._activation = parts.ACTIVATIONS[activation]
 
     def read(self) -> TransformerSpec:
         config = self._config
         tied = config.get("tie_word_embeddings", bool, True)
-        source, target, output = self._embeddings(tied)
+        names = ["shared.weight", parts.SOURCE_TABLE, parts.TARGET_TABLE, parts.OUTPUT_TABLE]
+        shape = (self._vocab_size, self._width)
+        _, source, target, output = parts.embeddings(self._weights, names, shape, tied=tied)
+        # Transformers 5 saves every T5 as tied, and keeps the scaling in a setting of its own.
+        scaled = not self._is_mt5 and config.get("scale_decoder_outputs", bool, tied)
         layers = config.size("num_layers", 6)
         network = TransformerSpec(
             encoder=self._stack("encoder", source, layers),
@@ -127,24 +126,10 @@ class _Network:
             norm_place="before",
             norm_epsilon=config.get("layer_norm_epsilon", float, 1e-6),
             activation=self._activation,
-            # Transformers 5 saves every T5 as tied, and keeps the scaling in a setting of its own.
-            output_scale=self._width**-0.5 if config.get("scale_decoder_outputs", bool, tied) else 1.0,
+            output_scale=self._width**-0.5 if scaled else 1.0,
         )
-        if _UNUSED_WEIGHT in self._weights:
-            self._weights.take(_UNUSED_WEIGHT, None, None)
         self._weights.refuse_leftovers()
         return network
-
-    def _embeddings(self, tied: bool) -> list[Array]:
-        """The source, target and output tables. A file keeps a tied table once, under any of its names."""
-        uses = ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight"]
-        names = [name for name in ("shared.weight", *uses) if name in self._weights] or ["shared.weight"]
-        if not tied:
-            names = [name for name in names if name != uses[-1]] or ["shared.weight"]
-            names.append(uses[-1])
-        tables = {name: self._weights.take(name, self._vocab_size, self._width) for name in names}
-        shared = tables[names[0]]
-        return [shared if np.array_equal(tables.get(use, shared), shared) else tables[use] for use in uses]
 
     def _stack(self, name: str, embedding: Array, layers: int) -> Stack:
         return Stack(
@@ -190,7 +175,7 @@ class _Network:
         )
 
     def _dense(self, name: str, inputs: int, outputs: int) -> Dense:
-        return Dense(np.ascontiguousarray(self._weights.take(f"{name}.weight", outputs, inputs).T))
+        return parts.linear(self._weights, name, inputs, outputs, bias=False)
 
     def _norm(self, name: str) -> Norm:
         return Norm(self._weights.take(f"{name}.weight", self._width))

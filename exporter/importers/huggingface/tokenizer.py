@@ -1,117 +1,208 @@
-"""T5's tokenizer, from tokenizer.json or from spiece.model and the files beside it."""
+"""A model's tokenizers, as each of Transformers' tokenizer classes sets them up."""
 
-import base64
-from dataclasses import replace
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from google.protobuf.message import DecodeError
-from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
-
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.config import Config
-from t2x.exporter.importers.files import read_bytes, read_json_object
-from t2x.exporter.importers.huggingface.repository import Repository
-from t2x.exporter.tokenizers.sentencepiece import SentencePieceSpec
+from t2x.exporter.importers.files import read_json_object
+from t2x.exporter.importers.huggingface import added_tokens, language_codes, vocabularies
+from t2x.exporter.importers.huggingface.added_tokens import Token
+from t2x.exporter.importers.huggingface.repository import CONFIG, Repository
+from t2x.exporter.tokenizers.added_tokens import AddedTokens
+from t2x.exporter.tokenizers.base import TokenizerSpec
+from t2x.exporter.tokenizers.sentencepiece import RenumberedSentencePieceSpec, SentencePieceSpec
 
-_TOKENIZER = "tokenizer.json"
-_CLASSES = ("T5Tokenizer", "T5TokenizerFast")
-_SPECIAL_TOKENS = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+_JSON = "tokenizer.json"
+_FAIRSEQ_MODEL = "sentencepiece.bpe.model"
+_ALIASES = {"BartTokenizer": "RobertaTokenizer", "MT5Tokenizer": "T5Tokenizer"}
+_BASIC_ROLES = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+_FAIRSEQ_ROLES = _BASIC_ROLES | {"bos_token": "<s>", "sep_token": "</s>"}
+_MASKED_ROLES = _FAIRSEQ_ROLES | {"cls_token": "<s>", "mask_token": {"content": "<mask>", "lstrip": True}}
+_GPT2_ROLES = dict.fromkeys(("bos_token", "eos_token", "unk_token"), "<|endoftext|>")
 
 
-def read_tokenizer(repository: Repository) -> tuple[SentencePieceSpec, int]:
-    """The tokenizer, and the id that it puts after each text."""
-    config = repository.settings("tokenizer_config.json", required=False)
-    if config.get("tokenizer_class", str, _CLASSES[0]) not in _CLASSES:
-        raise config.unsupported("tokenizer_class", _CLASSES[0])
-    path = repository.require(_TOKENIZER, "spiece.model")
+@dataclass(frozen=True, kw_only=True)
+class Tokenizers:
+    kind: str  # the class in Transformers
+    settings: Config
+    source: TokenizerSpec
+    target: TokenizerSpec
+    start_ids: tuple[int, ...] = ()  # put around each source
+    end_ids: tuple[int, ...] = ()
+    language_ids: Mapping[str, int] = field(default_factory=dict)
+
+
+def read_tokenizers(repository: Repository, usual: str, source_size: int, target_size: int) -> Tokenizers:
+    """`usual` is the class for a model that names none. The sizes are those of the network's tables."""
+    own = repository.settings("tokenizer_config.json", required=False)
+    naming = own if own.values.get("tokenizer_class") else repository.settings(CONFIG)
+    kind = naming.get("tokenizer_class", str, usual).removesuffix("Fast")
+    kind = _ALIASES.get(kind, kind)
+    if kind not in _KINDS:
+        raise naming.unsupported("tokenizer_class", f"one of {', '.join(_KINDS)}")
+    read, roles = _KINDS[kind]
+    is_older = "added_tokens_decoder" not in own.values
+    older = repository.settings("special_tokens_map.json", required=False).values if is_older else {}
+    given = {name: value for name, value in (*own.values.items(), *older.items()) if value is not None}
     try:
-        if path.name == _TOKENIZER:
-            spec = _from_tokenizer_json(path)
-        else:
-            added = repository.settings("added_tokens.json", required=False).values
-            spec = _from_sentencepiece(path, config.get("extra_ids", int, 100))
-            spec = _with_added(spec, [{"content": text, "id": id_} for text, id_ in added.items()])
-        listed = config.get("added_tokens_decoder", dict, {})
-        spec = _with_added(spec, [{**token, "id": int(id_)} for id_, token in listed.items()])
-        spec = _with_added(spec, _special_tokens(spec, config))
-    except (AttributeError, DecodeError, KeyError, TypeError, ValueError) as error:
+        return read(
+            _Reader(repository, kind, Config({**roles, **given}, own.origin), source_size, target_size)
+        )
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ExportError(
-            f"{path} and the files beside it are not a whole tokenizer ({type(error).__name__}: {error}); "
+            f"The files of {repository.name} are not a whole {kind} ({type(error).__name__}: {error}); "
             "download or copy them again."
         ) from error
-    tidy_spaces = config.get("clean_up_tokenization_spaces", bool, False)
-    return replace(spec, tidy_spaces=tidy_spaces), spec.added[_named_token(config, "eos_token")]
 
 
-def _from_tokenizer_json(path: Path) -> SentencePieceSpec:
-    """Like Transformers' T5Tokenizer, takes only the vocabulary and the compiled normaliser from the file."""
-    file = read_json_object(path)
-    model = Config(file["model"], path.name)
-    if model.get("type", str, "Unigram") != "Unigram":
-        raise model.unsupported("type", "a Unigram model")
-    normalizer = file.get("normalizer") or {}
-    charsmaps = [step.get("precompiled_charsmap") for step in normalizer.get("normalizers", [normalizer])]
-    spec = SentencePieceSpec(
-        pieces=tuple((str(text), float(score)) for text, score in model.get("vocab", list)),
-        unknown_id=model.get("unk_id", int),
-        charsmap=base64.b64decode(next(filter(None, charsmaps), "")),
-    )
-    return _with_added(spec, file.get("added_tokens", []))
+@dataclass
+class _Reader:
+    repository: Repository
+    kind: str
+    settings: Config
+    source_size: int
+    target_size: int
 
+    def t5(self) -> Tokenizers:
+        count = self.settings.get("extra_ids", int, 100)
+        sentinels = [f"<extra_id_{number}>" for number in reversed(range(count))]
+        spec = self._pieces("spiece.model", "unigram", sentinels, special=r"<extra_id_\d+>")
+        return self._one_vocabulary(replace(spec, tidy_spaces=self._tidy_spaces()), spec.added)
 
-def _from_sentencepiece(path: Path, extra_ids: int) -> SentencePieceSpec:
-    model = ModelProto.FromString(read_bytes(path))
-    if not model.pieces or model.trainer_spec.model_type != model.trainer_spec.UNIGRAM:
-        raise ExportError(
-            f"{path} is not a unigram SentencePiece model; use the one that the model came with."
+    def mbart(self) -> Tokenizers:
+        code = "[a-z]{2}_[A-Z]{2}"
+        spec = self._pieces(_FAIRSEQ_MODEL, "unigram", [*language_codes.MBART[self.kind], "<mask>"], code)
+        spec = replace(
+            spec, tidy_spaces=self._tidy_spaces(), any_whitespace_parts_words=self.kind == "MBartTokenizer"
         )
-    sentinels = [(f"<extra_id_{number}>", 0.0) for number in reversed(range(extra_ids))]
-    spec = SentencePieceSpec(
-        pieces=(*((piece.piece, piece.score) for piece in model.pieces), *sentinels),
-        unknown_id=model.trainer_spec.unk_id,
-        charsmap=model.normalizer_spec.precompiled_charsmap,
-    )
-    kinds = ModelProto.SentencePiece
-    symbols = [
-        {"content": piece.piece, "id": id_, "special": piece.type == kinds.CONTROL}
-        for id_, piece in enumerate(model.pieces)
-        if piece.type in (kinds.CONTROL, kinds.USER_DEFINED)
-    ]
-    return _with_added(spec, symbols)
+        return self._one_vocabulary(spec, spec.added, self._languages(spec.added.ids, f"({code})"))
 
+    def nllb(self) -> Tokenizers:
+        code = "[a-z]{3}_[A-Z][a-z]{3}"
+        named = [token["content"] for token in added_tokens.special_tokens(self.settings)]
+        codes = [text for text in named if re.fullmatch(code, text)]
+        spec = self._pieces(_FAIRSEQ_MODEL, "bpe", [*codes, "<mask>"], code)
+        spec = replace(spec, any_whitespace_parts_words=False, keeps_last_space=True)
+        if not (languages := self._languages(spec.added.ids, f"({code})")):
+            raise ValueError("no language codes are listed")
+        return self._one_vocabulary(spec, spec.added, languages)
 
-def _with_added(spec: SentencePieceSpec, tokens: list[dict[str, Any]]) -> SentencePieceSpec:
-    for token in tokens:
-        if token.get("single_word"):
-            raise ExportError(
-                f"The added token {token['content']!r} sets single_word, which is not supported; "
-                "turn it off in a local copy of the tokenizer."
+    def m2m_100(self) -> Tokenizers:
+        codes = language_codes.M2M_100.get(self.settings.get("language_codes", str, "m2m100"))
+        if codes is None:
+            raise self.settings.unsupported("language_codes", " or ".join(language_codes.M2M_100))
+        ids = vocabularies.read_ids(self.repository.require("vocab.json"))
+        languages = {code: id_ for id_, code in enumerate(codes, len(ids)) if id_ < self.target_size}
+        spec = self._renumbered(_FAIRSEQ_MODEL, ids, self.source_size)
+        added = replace(spec.added, hidden_ids=spec.added.hidden_ids | set(languages.values()))
+        return self._one_vocabulary(replace(spec, added=added), added, languages)
+
+    def marian(self) -> Tokenizers:
+        ids = target_ids = vocabularies.read_ids(self.repository.require("vocab.json"))
+        if self.settings.get("separate_vocabs", bool, False):
+            target_ids = vocabularies.read_ids(self.repository.require("target_vocab.json"))
+        source = replace(self._renumbered("source.spm", ids, self.source_size), reads_language_tags=True)
+        # The listed ids of added tokens are the source vocabulary's.
+        target = self._renumbered("target.spm", target_ids, self.target_size, listed=target_ids is ids)
+        languages = self._languages(ids, ">>(.+)<<")
+        return replace(self._one_vocabulary(source, source.added, languages), target=target)
+
+    def byte_level(self) -> Tokenizers:
+        path = self.repository.require(_JSON, "vocab.json")
+        file: dict[str, Any] = {}
+        if path.name == _JSON:
+            spec = vocabularies.bytes_from_json(file := read_json_object(path))
+        else:
+            spec = vocabularies.bytes_from_files(path, self.repository.require("merges.txt"))
+        added = self._added(spec.ids, self.source_size, file.get("added_tokens", []), path)
+        spec = replace(spec, added=added, adds_space=self.settings.get("add_prefix_space", bool, False))
+        if self.kind == "RobertaTokenizer":
+            start, end = self._ids(added, "cls_token"), self._ids(added, "sep_token")
+        else:
+            template = (file.get("post_processor") or {}).get("single") or [{}]
+            adds_start = self.settings.get("add_bos_token", bool, "SpecialToken" in template[0])
+            start, end = self._ids(added, "bos_token") if adds_start else (), ()
+        return Tokenizers(
+            kind=self.kind, settings=self.settings, source=spec, target=spec, start_ids=start, end_ids=end
+        )
+
+    def _pieces(
+        self, model_file: str, algorithm: vocabularies.Algorithm, appended: list[str], special: str
+    ) -> SentencePieceSpec:
+        """`appended` follows the pieces of a SentencePiece file. Entries that match `special` are special."""
+        path = self.repository.require(_JSON, model_file)
+        if path.name == _JSON:
+            file = read_json_object(path)
+            spec, tokens = vocabularies.pieces_from_json(file, algorithm), file.get("added_tokens", [])
+        else:
+            spec, tokens = vocabularies.pieces_from_model(
+                path, algorithm, appended, fairseq_order=model_file == _FAIRSEQ_MODEL
             )
-    return replace(
-        spec,
-        added={**spec.added, **{str(token["content"]): int(token["id"]) for token in tokens}},
-        hidden_ids=spec.hidden_ids | {token["id"] for token in tokens if token.get("special")},
-    )
+        ids = {text: id_ for id_, (text, _) in enumerate(spec.pieces)}
+        tokens += [{"content": text, "special": True} for text in filter(re.compile(special).fullmatch, ids)]
+        return replace(spec, added=self._added(ids, self.source_size, tokens, path))
+
+    def _renumbered(
+        self, model_file: str, ids: Mapping[str, int], size: int, *, listed: bool = True
+    ) -> RenumberedSentencePieceSpec:
+        path = self.repository.require(model_file)
+        added = self._added(ids, size, [], path, listed=listed)
+        return RenumberedSentencePieceSpec(
+            model=vocabularies.read_sentencepiece(path).SerializeToString(),
+            ids=ids,
+            unknown_id=self._ids(added, "unk_token")[0],
+            added=added,
+            tidy_spaces=self._tidy_spaces(),
+        )
+
+    def _added(
+        self, ids: Mapping[str, int], size: int, tokens: list[Token], path: Path, *, listed: bool = True
+    ) -> AddedTokens:
+        own = added_tokens.listed_tokens(self.repository, self.settings) if listed else []
+        tokens = [*own, *tokens, *added_tokens.special_tokens(self.settings)]
+        texts = {token["content"] for token in tokens}
+        if any(id_ >= size and text not in texts for text, id_ in ids.items()):
+            raise ExportError(
+                f"The tokenizer ({path.name}) has {max(ids.values()) + 1} tokens but the model's vocab_size is "
+                f"{size}; use the tokenizer that the model was trained with."
+            )
+        return added_tokens.gather(tokens, ids, size)
+
+    def _one_vocabulary(
+        self, spec: TokenizerSpec, added: AddedTokens, languages: Mapping[str, int] | None = None
+    ) -> Tokenizers:
+        return Tokenizers(
+            kind=self.kind,
+            settings=self.settings,
+            source=spec,
+            target=spec,
+            end_ids=self._ids(added, "eos_token"),
+            language_ids=languages or {},
+        )
+
+    def _ids(self, added: AddedTokens, role: str) -> tuple[int, ...]:
+        return (added.ids[added_tokens.as_token(self.settings.values[role])["content"]],)
+
+    def _tidy_spaces(self) -> bool:
+        return self.settings.get("clean_up_tokenization_spaces", bool, False)
+
+    @staticmethod
+    def _languages(ids: Mapping[str, int], pattern: str) -> dict[str, int]:
+        return {match[1]: id_ for text, id_ in ids.items() if (match := re.fullmatch(pattern, text))}
 
 
-def _special_tokens(spec: SentencePieceSpec, config: Config) -> list[dict[str, Any]]:
-    """The tokens that the settings name as special. Those that the vocabulary lacks follow its last id."""
-    ids = {text: id_ for id_, (text, _) in enumerate(spec.pieces)} | dict(spec.added)
-    others = config.values.get("extra_special_tokens") or config.values.get("additional_special_tokens") or []
-    texts = [
-        *(_named_token(config, name) for name in _SPECIAL_TOKENS),
-        *map(_content, others.values() if isinstance(others, dict) else others),
-        *(text for text in ids if text.startswith("<extra_id_")),
-    ]
-    new = [text for text in dict.fromkeys(texts) if text not in ids]
-    ids |= {text: id_ for id_, text in enumerate(new, spec.size)}
-    return [{"content": text, "id": ids[text], "special": True} for text in texts]
-
-
-def _named_token(config: Config, name: str) -> str:
-    return _content(config.values.get(name) or _SPECIAL_TOKENS[name])
-
-
-def _content(token: str | dict[str, str]) -> str:
-    return token if isinstance(token, str) else token["content"]
+# How each class is read, and its special tokens where the settings name none.
+_KINDS: dict[str, tuple[Callable[[_Reader], Tokenizers], Mapping[str, Any]]] = {
+    "GPT2Tokenizer": (_Reader.byte_level, _GPT2_ROLES),
+    "M2M100Tokenizer": (_Reader.m2m_100, _FAIRSEQ_ROLES),
+    "MarianTokenizer": (_Reader.marian, _BASIC_ROLES),
+    "MBart50Tokenizer": (_Reader.mbart, _MASKED_ROLES),
+    "MBartTokenizer": (_Reader.mbart, _MASKED_ROLES),
+    "NllbTokenizer": (_Reader.nllb, _MASKED_ROLES),
+    "RobertaTokenizer": (_Reader.byte_level, _MASKED_ROLES | {"mask_token": "<mask>"}),
+    "T5Tokenizer": (_Reader.t5, _BASIC_ROLES),
+}

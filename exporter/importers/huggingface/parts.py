@@ -1,0 +1,55 @@
+"""Pieces of a network that Transformers' model families name and store alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from t2x.exporter.importers.config import Config
+from t2x.exporter.importers.weights import Weights
+from t2x.exporter.networks.spec import Activation, Array, Dense, Norm
+
+ACTIVATIONS: dict[str, Activation] = {
+    "relu": "relu",
+    "gelu": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_fast": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "silu": "swish",
+    "swish": "swish",
+}
+SOURCE_TABLE, TARGET_TABLE, OUTPUT_TABLE = (
+    "encoder.embed_tokens.weight",
+    "decoder.embed_tokens.weight",
+    "lm_head.weight",
+)
+
+
+def activation(config: Config, default: str) -> Activation:
+    name = config.get("activation_function", str, default)
+    if name not in ACTIVATIONS:
+        raise config.unsupported("activation_function", f"one of {', '.join(ACTIVATIONS)}")
+    return ACTIVATIONS[name]
+
+
+def head_count(config: Config, name: str, default: int, width: int) -> int:
+    heads = config.size(name, default)
+    if width % heads:
+        raise config.unsupported(name, f"a number that divides the model's width, {width}")
+    return heads
+
+
+def linear(weights: Weights, name: str, inputs: int, outputs: int, *, bias: bool = True) -> Dense:
+    kernel = np.ascontiguousarray(weights.take(f"{name}.weight", outputs, inputs).T)
+    return Dense(kernel, weights.take(f"{name}.bias", outputs) if bias else None)
+
+
+def layer_norm(weights: Weights, name: str, width: int) -> Norm:
+    return Norm(weights.take(f"{name}.weight", width), weights.take(f"{name}.bias", width))
+
+
+def embeddings(weights: Weights, names: Sequence[str], shape: tuple[int, int], *, tied: bool) -> list[Array]:
+    """The table for each name, the output's last. A file keeps a tied table once, under any of its names."""
+    stored = [name for name in names[: None if tied else -1] if name in weights] or [names[0]]
+    tables = {name: weights.take(name, *shape) for name in (stored if tied else [*stored, names[-1]])}
+    shared = tables[stored[0]]
+    return [shared if np.array_equal(tables.get(name, shared), shared) else tables[name] for name in names]

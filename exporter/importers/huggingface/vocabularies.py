@@ -1,0 +1,111 @@
+"""A tokenizer's ordinary vocabulary, from each kind of file that may hold it."""
+
+import base64
+from pathlib import Path
+from typing import Any, Literal
+
+from google.protobuf.message import DecodeError
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+
+from t2x.exporter.errors import ExportError
+from t2x.exporter.importers.config import Config
+from t2x.exporter.importers.files import read_bytes, read_json_object, read_lines
+from t2x.exporter.tokenizers.byte_bpe import ByteBpeSpec
+from t2x.exporter.tokenizers.sentencepiece import SentencePieceSpec
+
+Algorithm = Literal["unigram", "bpe"]
+_FAIRSEQ_FIRST = ("<s>", "<pad>", "</s>", "<unk>")
+
+
+def read_ids(path: Path) -> dict[str, int]:
+    ids = read_json_object(path)
+    if not ids or not all(type(id_) is int and id_ >= 0 for id_ in ids.values()):
+        raise ExportError(f"{path} does not give an id for each token; download or copy it again.")
+    return ids
+
+
+def read_sentencepiece(path: Path) -> Any:
+    try:
+        model = ModelProto.FromString(read_bytes(path))
+    except DecodeError:
+        model = ModelProto()
+    if not model.pieces or not model.HasField("trainer_spec"):
+        raise ExportError(f"{path} is not a whole SentencePiece model; download or copy it again.")
+    return model
+
+
+def pieces_from_json(file: dict[str, Any], algorithm: Algorithm) -> SentencePieceSpec:
+    """Like Transformers, takes only the vocabulary and the compiled normaliser from tokenizer.json."""
+    model = _model(file, "Unigram" if algorithm == "unigram" else "BPE")
+    normalizer = file.get("normalizer") or {}
+    charsmaps = [step.get("precompiled_charsmap") for step in normalizer.get("normalizers", [normalizer])]
+    charsmap = base64.b64decode(next(filter(None, charsmaps), ""))
+    if algorithm == "unigram":
+        pieces = tuple((str(text), float(score)) for text, score in model.get("vocab", list))
+        return SentencePieceSpec(pieces=pieces, unknown_id=model.get("unk_id", int), charsmap=charsmap)
+    # SentencePiece ranks a merge by the piece that it makes.
+    ids, merges = model.get("vocab", dict), _merges(model.get("merges", list))
+    ranks = {left + right: rank for rank, (left, right) in reversed(list(enumerate(merges)))}
+    texts = {id_: text for text, id_ in ids.items()}
+    pieces = tuple((texts[id_], -ranks.get(texts[id_], len(merges))) for id_ in range(len(ids)))
+    unknown_id = ids[model.get("unk_token", str, "<unk>")]
+    return SentencePieceSpec(pieces=pieces, unknown_id=unknown_id, algorithm="bpe", charsmap=charsmap)
+
+
+def pieces_from_model(
+    path: Path, algorithm: Algorithm, appended: list[str], *, fairseq_order: bool
+) -> tuple[SentencePieceSpec, list[dict[str, Any]]]:
+    """The vocabulary, and the model's own symbols as added tokens. fairseq puts its four tokens first."""
+    model = read_sentencepiece(path)
+    if model.trainer_spec.model_type != model.trainer_spec.ModelType.Value(algorithm.upper()):
+        raise ExportError(
+            f"{path} is not a {algorithm} SentencePiece model; use the one that the model came with."
+        )
+    pieces = [(piece.piece, piece.score) for piece in model.pieces]
+    if fairseq_order:
+        pieces = [(text, 0.0) for text in _FAIRSEQ_FIRST] + [p for p in pieces if p[0] not in _FAIRSEQ_FIRST]
+    spec = SentencePieceSpec(
+        pieces=(*pieces, *((text, 0.0) for text in appended)),
+        unknown_id=_FAIRSEQ_FIRST.index("<unk>") if fairseq_order else model.trainer_spec.unk_id,
+        algorithm=algorithm,
+        charsmap=model.normalizer_spec.precompiled_charsmap,
+    )
+    kinds = ModelProto.SentencePiece
+    return spec, [
+        {"content": piece.piece, "special": piece.type == kinds.CONTROL}
+        for piece in model.pieces
+        if piece.type in (kinds.CONTROL, kinds.USER_DEFINED)
+    ]
+
+
+def bytes_from_json(file: dict[str, Any]) -> ByteBpeSpec:
+    model = _model(file, "BPE")
+    return _byte_bpe(model.get("vocab", dict), model.get("merges", list), model.origin)
+
+
+def bytes_from_files(vocab: Path, merges: Path) -> ByteBpeSpec:
+    lines = [line for line in read_lines(merges) if line and not line.startswith("#version")]
+    return _byte_bpe(read_ids(vocab), lines, str(merges))
+
+
+def _byte_bpe(ids: dict[str, int], merges: list[Any], origin: str) -> ByteBpeSpec:
+    pairs = _merges(merges)
+    for left, right in pairs:
+        if not {left, right, left + right} <= ids.keys():
+            raise ExportError(
+                f"{origin} has the merge {left!r} {right!r}, which the vocabulary lacks; "
+                "download or copy the tokenizer's files again."
+            )
+    return ByteBpeSpec(ids=ids, merges=pairs)
+
+
+def _model(file: dict[str, Any], kind: str) -> Config:
+    model = Config(file["model"], "tokenizer.json")
+    if model.get("type", str, kind) != kind:
+        raise model.unsupported("type", f"a {kind} model")
+    return model
+
+
+def _merges(merges: list[Any]) -> tuple[tuple[str, str], ...]:
+    pairs = (merge.partition(" ")[::2] if isinstance(merge, str) else merge for merge in merges)
+    return tuple((left, right) for left, right in pairs)

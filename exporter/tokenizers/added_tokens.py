@@ -1,0 +1,85 @@
+"""Transformers' added tokens: text that is one token wherever it stands."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import tensorflow as tf
+
+from t2x.exporter.ragged import enclose
+
+# Unicode's White_Space property.
+WHITESPACE = (
+    "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
+    "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+)
+CUT = b"\xff"  # marks where to split; no UTF-8 text holds this byte
+ABSENT = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddedTokens:
+    ids: Mapping[str, int] = field(default_factory=dict)
+    hidden_ids: frozenset[int] = frozenset()  # left out of decoded text
+    strip_before: frozenset[str] = frozenset()  # tokens that swallow the whitespace before them
+    strip_after: frozenset[str] = frozenset()
+
+    def entries(self, ordinary: Mapping[int, bytes]) -> list[bytes]:
+        """The decoded text of each id."""
+        texts = {**ordinary, **{id_: text.encode() for text, id_ in self.ids.items()}}
+        return [b"" if id_ in self.hidden_ids else texts.get(id_, b"") for id_ in range(max(texts) + 1)]
+
+
+class AddedTokenFinder(tf.Module):
+    def __init__(self, added: AddedTokens, separators: str = "") -> None:
+        """Text is also parted at the characters in `separators`, which are dropped."""
+        super().__init__()
+        space = f"[{literal(WHITESPACE)}]+"
+        self._rewrites = [
+            (shape.format(space=space, tokens=_any_of(tokens)), rb"\1")
+            for shape, tokens in (
+                ("{space}({tokens})", added.strip_before),
+                ("({tokens}){space}", added.strip_after),
+            )
+            if tokens
+        ]
+        boundary = f"({_any_of(frozenset(added.ids))})" + (f"|[{literal(separators)}]+" if separators else "")
+        self._rewrites.append((boundary, CUT + rb"\1" + CUT))
+        # A table cannot be empty, and the empty text is never a part.
+        self._ids = id_table({"": ABSENT, **added.ids}, ABSENT)
+
+    def tokenize(self, text: tf.Tensor, ordinary: Callable[[tf.Tensor], tf.RaggedTensor]) -> tf.RaggedTensor:
+        """`ordinary` gives the ids of the text between added tokens; ABSENT ones are dropped."""
+        for pattern, rewrite in self._rewrites:
+            text = tf.strings.regex_replace(text, pattern, rewrite)
+        parts = split_at_cuts(text)
+        added_ids = self._ids.lookup(parts.values)
+        ids = enclose(ordinary(tf.where(added_ids == ABSENT, parts.values, "")), end=[added_ids])
+        kept = ids.values != ABSENT
+        kept_before = tf.pad(tf.cumsum(tf.cast(kept, tf.int64)), [[1, 0]])
+        splits = tf.gather(kept_before, tf.gather(ids.row_splits, parts.row_splits))
+        return tf.RaggedTensor.from_row_splits(
+            tf.gather_nd(ids.values, tf.where(kept)), splits, validate=False
+        )
+
+
+def split_at_cuts(text: tf.Tensor) -> tf.RaggedTensor:
+    """Strings [batch] to their parts [batch, (parts)], none of them empty."""
+    places, parts, _ = tf.raw_ops.StringSplit(input=text, delimiter=CUT, skip_empty=True)
+    return tf.RaggedTensor.from_value_rowids(parts, places[:, 0], tf.size(text, tf.int64), validate=False)
+
+
+def id_table(ids: Mapping[str, int] | Mapping[bytes, int], default: int) -> tf.lookup.StaticHashTable:
+    entries = tf.lookup.KeyValueTensorInitializer(list(ids), list(ids.values()), tf.string, tf.int32)
+    return tf.lookup.StaticHashTable(entries, default)
+
+
+def literal(text: Sequence[str]) -> str:
+    """An RE2 pattern that matches exactly `text`."""
+    return re.sub(r"[^0-9A-Za-z_<>]", lambda match: f"\\x{{{ord(match[0]):x}}}", "".join(text))
+
+
+def _any_of(tokens: frozenset[str]) -> str:
+    # Longest first, because the first alternative that matches wins. With none, a pattern that never matches.
+    ordered = sorted(tokens, key=lambda token: (-len(token), token))
+    return "|".join(map(literal, ordered)) or r"[^\x00-\x{10ffff}]"
