@@ -34,7 +34,8 @@ class Description:
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         facts = _known_fields(cls, json.loads(text))
-        return cls(**facts | {"limits": Limits(**_known_fields(Limits, facts["limits"]))})
+        facts["limits"] = Limits(**_known_fields(Limits, facts["limits"]))
+        return cls(**facts)
 
 
 def _known_fields(kind: type, facts: Mapping[str, Any]) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class Decoder:
             model.target.unknown_id,
         )
         variants = {
-            "plain": partial(_search, self._searches.plain()),
+            "plain": partial(_search, self._searches.plain(approximate=bool(model.settings.quantize))),
             "full": partial(_search, self._searches.full()),
         }
         if model.spec.task == "translation":

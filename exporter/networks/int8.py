@@ -13,7 +13,7 @@ from t2x.exporter.networks.weights import OwnVariable, Store, optional
 
 OLDEST_INT8_SERVER = "2.17"
 
-_TINY = 1e-20  # stands in for the largest value of a row or column of zeros
+_TINY = 1e-20  # stands in for the largest value of a column of zeros
 
 
 def _weight_steps(kernel: Array) -> Array:
@@ -59,7 +59,8 @@ class Int8Linear(tf.Module):
     def __call__(self, inputs: Scaled) -> Scaled:
         x = inputs.values if self._input_scale is None else inputs.values * self._input_scale()
         largest = tf.reduce_max(tf.abs(x) if self._zero else x, axis=1, keepdims=True)
-        levels_per_unit = (255.0 - self._zero) / tf.maximum(largest, _TINY)
+        # A row of zeros gets meaningless levels here, and a factor of 0.
+        levels_per_unit = (255.0 - self._zero) / largest
         levels = tf.cast(x * levels_per_unit + (self._zero + 0.5), tf.uint8)
         factor = (1.0 if inputs.factor is None else inputs.factor) / levels_per_unit
         if self._bias is None:

@@ -25,6 +25,7 @@ class DecoderState(NamedTuple):
 class Transformer(tf.Module):
     def __init__(self, spec: TransformerSpec, linear: type[Linear]) -> None:
         super().__init__()
+        self.vocab = len(spec.output_embedding)
         self._heads = spec.heads
         self._attention_head = spec.attention_head
         weights = PackedWeights()
@@ -48,7 +49,7 @@ class Transformer(tf.Module):
         self._weights = weights.pack()
         self._read_source = traced_once(self._memorize, inline=False)
         self._read_prompt = traced_once(self._encode_prompt, inline=False)
-        self.step = traced_once(self._step, inline=False)
+        self.scaled_step = traced_once(self._step, inline=False)
 
     def encode(self, source: tf.RaggedTensor, beam: tf.Tensor) -> DecoderState:
         lengths = row_lengths(source)
@@ -71,6 +72,12 @@ class Transformer(tf.Module):
         memory = tf.cond(all_stay, lambda: state.memory, lambda: take_rows(state.memory, rows))
         cache = state.cache.compact(rows, position, steps)
         return DecoderState(memory, cache, *take_rows((state.first_positions, state.attention), rows))
+
+    def step(
+        self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
+    ) -> tuple[tf.Tensor, DecoderState]:
+        logits, state = self.scaled_step(state, tokens, position)
+        return logits.resolve(), state
 
     def reorder(self, state: DecoderState, parents: tf.Tensor) -> DecoderState:
         return state._replace(cache=state.cache.reorder(parents))
@@ -119,7 +126,7 @@ class Transformer(tf.Module):
 
     def _step(
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
-    ) -> tuple[tf.Tensor, DecoderState]:
+    ) -> tuple[Scaled, DecoderState]:
         writer = CacheWriter(state.cache, self._heads)
         sight = Sight(writer.ancestry[:, None], state.cache.positions[:, None, :] - position)
         positions = (
@@ -131,7 +138,7 @@ class Transformer(tf.Module):
         state = state._replace(
             cache=writer.finish(), attention=state.attention if attention is None else attention
         )
-        return self._output(Scaled(x)).resolve(), state
+        return self._output(Scaled(x)), state
 
 
 def _distances(places: tf.Tensor) -> tf.Tensor:

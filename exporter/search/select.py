@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import tensorflow as tf
 
 from t2x.exporter.search.adjustments import Adjustment
-from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, Hypotheses, Odds
+from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, Hypotheses, Odds, pick
 
 Select = Callable[[tf.Tensor, Hypotheses, Goals], Extensions]
 
@@ -18,39 +18,57 @@ _BLOCK = 128
 
 def select_best(adjustments: Sequence[Adjustment]) -> Select:
     def select(logits: tf.Tensor, live: Hypotheses, goals: Goals) -> Extensions:
-        beam = tf.shape(live.scores)[1]
-        odds = Odds(tf.reshape(logits, [-1, beam, logits.shape[1]]), tf.zeros_like(live.scores)[:, :, None])
-        for adjust in adjustments:
-            odds = adjust(odds, live, goals)
-        return best_extensions(odds, live.scores, 2 * beam)
+        odds = adjusted(logits, adjustments, live, goals)
+        return best_extensions(odds, live.scores, 2 * tf.shape(live.scores)[1])
 
     return select
 
 
+def adjusted(logits: tf.Tensor, adjustments: Sequence[Adjustment], live: Hypotheses, goals: Goals) -> Odds:
+    by_beam = tf.reshape(logits, [-1, tf.shape(live.scores)[1], logits.shape[1]])
+    odds = Odds(by_beam, tf.zeros_like(live.scores)[:, :, None])
+    for adjust in adjustments:
+        odds = adjust(odds, live, goals)
+    return odds
+
+
 def best_extensions(odds: Odds, so_far: tf.Tensor, count: tf.Tensor) -> Extensions:
-    """The `count` best sums of a hypothesis's score [batch, beam] and a token's log-probability.
+    """The `count` best sums of a hypothesis's score [batch, beam] and a token's log-probability."""
+    return Blocks(odds.logits).best(odds.normalizer, so_far, count)
+
+
+class Blocks:
+    """Logits [batch, beam, vocab] cut into blocks, for a top-k in two stages.
 
     The best k entries lie in the k blocks with the highest maxima, and a maximum costs far less than a top-k.
+    The logits may still lack a positive factor [batch, beam, 1], which is applied only to those looked at.
     """
-    batch, beam = tf.unstack(tf.shape(so_far))
-    logits, vocab = odds.logits, odds.logits.shape[2]
-    block = min(_BLOCK, vocab)
-    blocks = -(-vocab // block)
-    if vocab % block:
-        logits = tf.concat([logits, tf.fill([batch, beam, blocks * block - vocab], IMPOSSIBLE)], axis=2)
-    logits = tf.reshape(logits, [batch, beam * blocks, block])
-    # A dead hypothesis may have no possible token, and then no normalizer.
-    offsets = tf.where(so_far > IMPOSSIBLE, so_far - odds.normalizer[:, :, 0], IMPOSSIBLE)
 
-    maxima = tf.reshape(tf.reduce_max(logits, axis=2), [batch, beam, blocks]) + offsets[:, :, None]
-    chosen = tf.math.top_k(tf.reshape(maxima, [batch, -1]), tf.minimum(count, beam * blocks)).indices
-    inside = (
-        tf.gather(logits, chosen, batch_dims=1)
-        + tf.gather(offsets, chosen // blocks, batch_dims=1)[:, :, None]
-    )
-    log_probs, places = tf.math.top_k(tf.reshape(inside, [batch, -1]), count)
+    def __init__(self, logits: tf.Tensor, factor: tf.Tensor | None = None) -> None:
+        self._batch, self._beam, _ = tf.unstack(tf.shape(logits))
+        self._vocab = logits.shape[2]
+        self._factor = factor
+        self.size = min(_BLOCK, self._vocab)
+        self._count = -(-self._vocab // self.size)
+        if padding := self._count * self.size - self._vocab:
+            logits = tf.concat([logits, tf.fill([self._batch, self._beam, padding], IMPOSSIBLE)], axis=2)
+        self.logits = tf.reshape(logits, [self._batch, self._beam, self._count, self.size])
+        maxima = tf.reduce_max(self.logits, axis=3)
+        self.maxima = maxima if factor is None else maxima * factor  # [batch, beam, blocks]
 
-    best_blocks = tf.gather(chosen, places // block, batch_dims=1)
-    # Padding is picked only when too few tokens are possible, and must still be a valid id.
-    tokens = tf.minimum(best_blocks % blocks * block + places % block, vocab - 1)
-    return Extensions(log_probs, best_blocks // blocks, tokens)
+    def best(self, normalizer: tf.Tensor, so_far: tf.Tensor, count: tf.Tensor) -> Extensions:
+        batch, so_far = self._batch, so_far[:, :, None]
+        # A dead hypothesis may have no possible token, and then no normalizer.
+        offsets = tf.where(so_far > IMPOSSIBLE, so_far - normalizer, IMPOSSIBLE)
+        maxima = tf.reshape(self.maxima + offsets, [batch, -1])
+        chosen = tf.math.top_k(maxima, tf.minimum(count, self._beam * self._count)).indices
+        parents = chosen // self._count
+        inside = pick(tf.reshape(self.logits, [batch, -1, self.size]), chosen)
+        if self._factor is not None:
+            inside *= pick(self._factor, parents)
+        log_probs, places = tf.math.top_k(tf.reshape(inside + pick(offsets, parents), [batch, -1]), count)
+
+        best_blocks = pick(chosen, places // self.size)
+        # Padding is picked only when too few tokens are possible, and must still be a valid id.
+        tokens = tf.minimum(best_blocks % self._count * self.size + places % self.size, self._vocab - 1)
+        return Extensions(log_probs, best_blocks // self._count, tokens)

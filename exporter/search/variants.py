@@ -21,6 +21,7 @@ from t2x.exporter.search.adjustments import (
     is_forced,
     steps_taken,
 )
+from t2x.exporter.search.estimate import scaled_steps, select_estimating
 from t2x.exporter.search.finish import Finish, Tensor2Tensor, Transformers
 from t2x.exporter.search.grid import Grid, GridFinish, first_notes, levels_of
 from t2x.exporter.search.loop import Search
@@ -46,8 +47,11 @@ class Variants:
     tokenizer: Tokenizer
     unknown_id: int | None = None
 
-    def plain(self) -> Search:
+    def plain(self, *, approximate: bool) -> Search:
         own = self._own_adjustments()
+        if approximate and (steps := scaled_steps(self.network)):
+            estimating = select_estimating(own, None if self.rules.renormalizes else self.rules.end_id)
+            return Search(steps, estimating, self._finish(), self._is_end)
         select = select_best([*own, normalize] if self.rules.renormalizes else [normalize, *own])
         return Search(self.network, self._filtered(select), self._finish(), self._is_end)
 
