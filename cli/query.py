@@ -44,7 +44,15 @@ def build_parser() -> argparse.ArgumentParser:
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="of the input (default: utf-8)")
     add("--resume", action="store_true", help="go on where an earlier run to the same --output stopped")
     add("--num_generate", type=int, metavar="N", help="tokens that a language model adds to each line")
-    add_option_flags(parser, OPTIONS)
+    add(
+        "--glossary",
+        dest="glossary_file",
+        type=Path,
+        metavar="FILE",
+        help="terms to enforce, as CSV or TSV: source, target; a term alone stays untranslated",
+    )
+    add("--reference", type=Path, metavar="FILE", help="a translation of each line, to print BLEU and chrF")
+    add_option_flags(parser, {name: option for name, option in OPTIONS.items() if name != "glossary"})
 
     connection = parser.add_argument_group("connection")
     add_connection_flags(connection)

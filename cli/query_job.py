@@ -8,16 +8,20 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from tqdm import tqdm
 
 from t2x.cli import line_input, line_output
 from t2x.cli.connection import connection_settings
 from t2x.cli.flags import given_options
+from t2x.cli.glossary_file import read_glossary
 from t2x.cli.journal import Journal
 from t2x.client import Client, Generator, InputError, Translation, Translator
 from t2x.client.streams import Stream
+
+if TYPE_CHECKING:
+    from t2x.cli.reference import Reference
 
 
 class QueryJob:
@@ -25,6 +29,7 @@ class QueryJob:
         self._args, self._resources = args, ExitStack()
         self._options: dict[str, Any] = given_options(args)
         self._journal: Journal | None = None
+        self._reference: Reference | None = None
         self._can_resume = False
         self.lines_done = self.lines_failed = 0
 
@@ -44,16 +49,14 @@ class QueryJob:
         source: BinaryIO = sys.stdin.buffer
         if args.file != Path("-"):
             source = self._resources.enter_context(args.file.open("rb"))
-        if (
-            args.output
-            and args.output.is_file()
-            and os.path.samestat(args.output.stat(), os.fstat(source.fileno()))
-        ):
-            raise InputError(f"{args.output} is both the input and the output; name another output file.")
+        self._refuse_overwriting(source)
         is_file = source.seekable() and not source.isatty()
         survey = line_input.survey_file(source, args.encoding) if is_file else None
+        self._read_side_files(survey)
         answer, model_facts = self._connect()
         sink = self._open_output(survey, model_facts)
+        if self._reference and self.lines_done:
+            self._reference.add_output(args.output.read_bytes())
 
         at_prompt = source.isatty()
         render = line_output.as_plain if at_prompt and sink.isatty() else line_output.as_text
@@ -70,6 +73,35 @@ class QueryJob:
                         results, line_output.as_json if args.output_format == "jsonl" else render, sink
                     )
                     progress.update(len(results))
+        if self._reference:
+            scores = self._reference.scores(args.target_lang or (model_facts or {}).get("target_lang"))
+            # Standard output holds nothing but the translations, if they go there.
+            print(*scores, sep="\n", file=sys.stdout if args.output else sys.stderr)
+
+    def _refuse_overwriting(self, source: BinaryIO) -> None:
+        args = self._args
+        if not (args.output and args.output.is_file()):
+            return
+        files = {"reference": args.reference, "glossary": args.glossary_file}
+        read = {"input": os.fstat(source.fileno())} | {
+            role: path.stat() for role, path in files.items() if path
+        }
+        for role, status in read.items():
+            if os.path.samestat(args.output.stat(), status):
+                raise InputError(
+                    f"{args.output} is both the {role} and the output; name another output file."
+                )
+
+    def _read_side_files(self, survey: line_input.Survey | None) -> None:
+        args = self._args
+        if args.glossary_file:
+            self._options["glossary"] = read_glossary(args.glossary_file, args.encoding)
+        if args.reference:
+            from t2x.cli.reference import Reference  # sacreBLEU is slow to import
+
+            self._reference = Reference(args.reference, args.encoding, args.output_format)
+            if survey:
+                self._reference.check_line_count(survey.line_count)
 
     def _connect(self) -> tuple[Callable[[Iterable[str]], Stream[Any]], dict[str, Any] | None]:
         """A function that answers lines, and what the model says about itself."""
@@ -80,6 +112,10 @@ class QueryJob:
         settings |= {name: getattr(args, name) for name in ("batch_size", "max_in_flight", "patience")}
 
         is_language_model = description is not None and description.task == "generation"
+        if is_language_model and args.reference:
+            raise InputError(
+                f"--reference scores translations, but {args.model} is a language model; leave it out."
+            )
         runner = (Generator if is_language_model else Translator)(args.server, args.model, **settings)
         self._resources.callback(runner.close)
         if args.num_generate is not None:
@@ -137,8 +173,11 @@ class QueryJob:
                 tell(f"line {line}: a length limit cut the translation short.")
         if failed and self._journal:
             self._journal.note_failures(failed)
-        sink.write("\n".join([*render(results, first_line), ""]).encode("utf-8", "surrogateescape"))
+        output = "\n".join([*render(results, first_line), ""]).encode("utf-8", "surrogateescape")
+        sink.write(output)
         sink.flush()
+        if self._reference:
+            self._reference.add_output(output)
         self.lines_done += len(results)
         self.lines_failed += len(failed)
 

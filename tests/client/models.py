@@ -29,13 +29,14 @@ def save(base_path, description, functions):
 
 
 def save_translator(base_path, limits=LIMITS, layers=0):
-    """Upper-cases ASCII. Alternative k adds k stars. Certain words make it fail, cut or break a line.
+    """Upper-cases ASCII. Alternative k adds k stars. Certain words make it fail, cut, echo or break a line.
 
     Each of the `layers` is a matrix product that adds nothing to the scores, and only takes time.
     """
 
     def translate(sentence, options):
         text = tf.strings.regex_replace(tf.strings.upper(sentence), "<BR>", "\n")
+        text = tf.where(sentence == "options", options, text)
         translations = tf.stack([text + "*" * k for k in range(limits.max_n_best)], axis=1)
         size = tf.strings.length(sentence)
         scores = -tf.cast(size[:, None] + tf.range(limits.max_n_best), tf.float32)
