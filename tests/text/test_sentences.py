@@ -1,0 +1,105 @@
+"""Rows into sentences, and back."""
+
+import pytest
+
+from tests.text.pipeline import ALPHABET, Pipeline, standard
+
+
+@pytest.mark.parametrize(
+    "paragraph",
+    [
+        "It rained. |We stayed in!  |Did you? |Yes.",
+        "Dr. Smith met Mrs. Jones and Prof. Lee. |They talked.",
+        "It costs $3.50 in version 2.1.4. |Pay 1.5 times that. |25 people did.",
+        "J. K. Rowling met George W. Bush. |So did I. |The end.",
+        "The U.S. Senate met at 5 p.m. Monday in St. Louis. |It left the U.S. |Then it rained.",
+        "Use tools, e.g. Python, i.e. code, etc. and see Fig. 3 or No. 5. |He said no. |Fine.",
+        "Apple Inc. CEO Tim Cook came on Jan. 5. |He was 25. |She was not.",
+        'He said "Go home." |She left. |"Why?" he asked. |(Nobody knew.) |Odd.',
+        "Well... maybe not. |Yahoo! is a firm.",
+        "Am 3. Oktober kam z.B. Herr Müller. |Er ging.",
+        "hello there. |how are you? |i am fine.",
+        "It fell.[12] |It rose.",
+        "你好。|再见！|你好吗？",
+        "「はい。」と言った。|はい。",
+        "no stop\n|next line\r\n\r\n  |Third\t|column",
+    ],
+)
+def test_sentence_ends(paragraph):
+    text = paragraph.replace("|", "")
+    result = standard()(text)
+    assert result.read == [sentence.strip() for sentence in paragraph.split("|")]
+    assert result.text == text
+
+
+def test_spacing_and_list_markers_are_kept_from_the_model():
+    result = standard()(
+        "\ufeff One.\xa0 Two.\r\n\r\n- three\n2. Four\n## five \n---\n", lambda text: f"({text})"
+    )
+    assert result.text == "\ufeff (One.)\xa0 (Two.)\r\n\r\n- (three)\n2. (Four)\n## (five) \n---\n"
+
+
+def test_rows_without_words_come_back_unchanged():
+    rows = [
+        "",
+        " \t\r\n",
+        "---",
+        "3.14",
+        "?!",
+        "😀 👍🏽",
+        "https://example.org/a",
+        "{name}: %d",
+        "<br/>",
+        "\x00",
+    ]
+    result = standard()(rows, lambda _: "invented")
+    assert (result.texts, result.scores, result.read) == ([[row] for row in rows], [[0]] * len(rows), [])
+
+
+def test_no_rows():
+    assert standard()([]).texts == []
+
+
+def test_sentences_from_chinese_get_a_space_between_them():
+    assert standard()("你好。再见。", {"你好。": "Hello.", "再见。": "Bye."}.get).text == "Hello. Bye."
+
+
+def test_alternatives_join_the_kth_best_and_scores_add():
+    script = {"One.": ["a1", "a2", "a3"], "Two.": ["b1", "b2"], "Three.": ["c1"]}
+    result = standard()(["One. Two. Three.", "Three.\nTwo."], script.get)
+    assert result.texts == [["a1 b1 c1", "a2 b2 c1", "a3 b1 c1"], ["c1\nb1", "c1\nb2"]]
+    assert result.scores == [[-3, -5, -5], [-2, -3]]
+
+
+def test_a_run_on_sentence_is_split_at_its_clauses():
+    text = ", ".join(f"and then clause number {number} came along" for number in range(60)) + "."
+    result = standard()(text)
+    assert result.text == text
+    assert all(len(piece) <= 300 and piece.endswith((",", ".")) for piece in result.read)
+
+
+def test_no_segment_passes_the_token_limit():
+    rows = [
+        "exactly twenty chars",
+        "one two three four five six seven",
+        "x" * 99,
+        "a b " + "y" * 50,
+        "a {b} " * 9,
+    ]
+    result = Pipeline(ALPHABET.build(), most_tokens=20)(rows)
+    assert result.texts == [[row] for row in rows]
+    assert result.read[:3] == [rows[0], "one two three", "four five six seven"]
+    assert max(map(len, result.read)) <= 20
+
+
+def test_more_segments_than_one_turn_takes():
+    rows = [f"Row {number} has {{x}}. And more." for number in range(2500)]
+    result = standard()(rows, lambda text: text.replace("X1", ""))
+    assert result.texts == [[row] for row in rows]
+
+
+def test_a_summariser_reads_the_whole_text_and_may_leave_spans_out():
+    summariser = Pipeline(ALPHABET.build(), splits_sentences=False, most_tokens=20)
+    result = summariser(" Łukasz won. See https://a.example/b now.\n\nMore text.\n", lambda _: "X1 won.")
+    assert result.read == ["X1 won. See X2 now.\n\nMore text."]
+    assert result.text == " Łukasz won.\n"

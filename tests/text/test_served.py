@@ -1,0 +1,83 @@
+"""Real text through exported models on a running server."""
+
+import pytest
+import tensorflow as tf
+
+from t2x.client import Client, Translator
+from t2x.exporter.api import CustomNetwork, ModelSpec, SearchRules, export
+from t2x.exporter.settings import ExportSettings
+from t2x.exporter.tokenizers.characters import CharacterSpec
+from t2x.signatures.limits import Limits
+from tests.serving import serve_model
+from tests.text.pipeline import ALPHABET
+
+END = len(ALPHABET.characters)
+
+
+def shout_network():
+    """Copies its source. The second best token at each step is an exclamation mark."""
+
+    def step(ids, _, position):
+        token = tf.gather(ids, tf.minimum(position, tf.shape(ids)[1] - 1), axis=1)
+        logits = tf.one_hot(tf.where(token == 0, END, token), END + 1, 20.0)
+        return logits + tf.one_hot(ALPHABET.characters.index("!"), END + 1, 10.0), ids
+
+    return CustomNetwork(lambda ids, _: ids, step)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    source = CharacterSpec((*ALPHABET.characters, ""), 0)
+    capitals = CharacterSpec(
+        tuple(text.swapcase() if text.isascii() else text for text in source.characters), 0
+    )
+    spec = ModelSpec(
+        network=shout_network(),
+        source_tokenizer=source,
+        target_tokenizer=capitals,
+        rules=SearchRules(start_id=0, end_id=END),
+        source_end_ids=(END,),
+    )
+    folder = tmp_path_factory.mktemp("swapcase")
+    export(spec, folder, ExportSettings(limits=Limits(max_source_tokens=40)))
+    with serve_model(folder) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def translator(server):
+    with Translator(server.grpc_url, model="model") as connected:
+        yield connected
+
+
+def test_the_default_signature_handles_real_text(server):
+    rows = ["hi {name}. See https://a.example/B 😀\n\nbye", " ", "a long row " * 9]
+    with Client(server.rest_url, model="model") as client:
+        outputs = client.predict({"sentence": rows})["translation"]
+    assert list(outputs) == ["HI {name}. sEE https://a.example/B 😀\n\nBYE", " ", "A LONG ROW " * 9]
+
+
+def test_options_hold_for_each_row(server):
+    rows = ["<p>a &amp; b > c</p>", "a > b {c}", " a. b", "long " * 9, "fine"]
+    options = ["format=html", "", "raw=true&max_length=4", "raw=true", "beam_size=0"]
+    with Client(server.grpc_url, model="model") as client:
+        outputs = client.predict({"sentence": rows, "options": options}, "translate")
+    best = [texts[0] for texts in outputs["translations"]]
+    assert best == ["<p>A &amp; B &gt; C</p>", "A > B {c}", " A. ", "", ""]
+    assert list(outputs["count"]) == [1, 1, 1, 0, 0]
+    assert [bool(error) for error in outputs["error"]] == [False, False, False, True, True]
+
+
+def test_a_paragraph_adds_up_from_its_sentences(translator):
+    one, two, both = translator.translate(["One.", "Two.", "One.  Two."], beam_size=2, n_best=2)
+    assert both.score == pytest.approx(one.score + two.score)
+    assert [each.text for each in both.alternatives] == [
+        f"{first.text}  {second.text}"
+        for first, second in zip(one.alternatives, two.alternatives, strict=True)
+    ]
+    assert both.alternatives
+
+
+def test_max_length_holds_for_each_sentence_and_prefix_for_the_first(translator):
+    results = translator.translate(["First. Second.", "Third."], max_length=3, prefix="z")
+    assert [(result.text, result.truncated) for result in results] == [("zIR sEC", True), ("zHI", True)]

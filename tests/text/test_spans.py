@@ -1,0 +1,175 @@
+"""Spans come back once each, whatever the model writes."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.awkward_text import AWKWARD_TEXT
+from tests.text.pipeline import standard
+
+SPANS = [
+    "https://example.org/a_(b)?c=1&d=%20#e",
+    "www.example.org",
+    "example.com/docs",
+    "https://example.org/{id}/edit",
+    "mailto:me@example.org",
+    "first.o'last+tag@mail.example.co.uk",
+    "{name}",
+    "{}",
+    "{0:>8.2f}",
+    "{{a.b}}",
+    "{{ user | upper }}",
+    "${HOME}",
+    "%{count}",
+    "{n, plural, one {# file} other {# files}}",
+    "%s",
+    "%1$d",
+    "%(name)s",
+    "%-5.2f",
+    "%lld",
+    "%@",
+    "%1",
+    "%USER_NAME%",
+    "$PATH",
+    "<name>",
+    "&copy;",
+    "😀",
+    "👨‍👩‍👧 👍🏽",
+    "🇩🇪",
+    "1️⃣",
+    "©️",
+    "Erdoğan",
+    "Привет мир",
+    "東京",
+    "₹1,500",
+    "~",
+    "\x00",
+    "\U0010fff1",
+]
+
+
+@pytest.mark.parametrize("span", SPANS)
+def test_the_model_never_sees_a_span_and_may_move_it(span):
+    result = standard()(f"Take {span}, or ({span}).", lambda _: "Oder (X2), nimm X1.")
+    assert result.read == ["Take X1, or (X2)."]
+    assert result.text == f"Oder ({span}), nimm {span}."
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "“Well” — it’s ‘fine’… «oui» – no?",
+        "It is 50% off, a 5%-share, 100%sure at US$5 and/or €6.",
+        "The café's señor met AT&T at Amazon.com.",
+        "Note: a > b, x = 1 [3].",
+    ],
+)
+def test_ordinary_text_reaches_the_model_as_it_is(sentence):
+    result = standard()(sentence, lambda _: "  As X1  written .")
+    assert (result.read, result.text) == ([sentence], "  As X1  written .")
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Gib X2 an X1 weiter.", "Gib {b} an {a} weiter."),
+        ("gib x2 an x1 weiter .", "gib {b} an {a} weiter ."),
+        ("Gib X1 das X2 X2 jetzt X1.", "Gib {a} das {b} jetzt."),
+        ("Gib X1 das X2 und X7 jetzt.", "Gib {a} das {b} und jetzt."),
+        ("Gib das X2 jetzt.", "Gib {a} das {b} jetzt."),
+        ("Gib das jetzt.", "Gib {a} das {b} jetzt."),
+        ("", "{a} {b}"),
+    ],
+)
+def test_stand_ins_that_are_moved_doubled_invented_or_lost(written, expected):
+    assert standard()("Give {a} the {b} today.", lambda _: written).text == expected
+
+
+def test_a_lost_stand_in_is_tried_in_another_style():
+    script = {"Ask X1 about X2.": "Frag X1.", "Ask [1] about [2].": "Nach [2] frag [1]."}
+    result = standard()("Ask %s about %d.", script.get)
+    assert (result.text, result.losses) == ("Nach %d frag %s.", 0)
+
+
+def test_every_alternative_gets_the_spans():
+    result = standard()("Hello {name}!", lambda _: ["Hallo X1!", "X1, hallo!", "Hallo!"])
+    assert result.texts == [["Hallo {name}!", "{name}, hallo!", "Hallo {name}!"]]
+
+
+def test_text_that_looks_like_a_stand_in_stays_text():
+    result = standard()("The X1 [2] is for {name}.")
+    assert (result.read, result.text) == (["The X1 [2] is for X3."], "The X1 [2] is for {name}.")
+
+
+def test_a_span_inside_a_word_is_set_apart_for_the_model_only():
+    result = standard()("It is {n}px wide in v{major}.")
+    assert (result.read, result.text) == (["It is X1 px wide in v X2."], "It is {n}px wide in v{major}.")
+
+
+def test_emoji_at_the_edges_stay_there():
+    result = standard()("🎉 Well done! 👍 See you 😀", str.upper)
+    assert (result.read, result.text) == (["Well done!", "See you"], "🎉 WELL DONE! 👍 SEE YOU 😀")
+
+
+_NOISE = [
+    "X1",
+    "X2",
+    "x3",
+    "[1]",
+    "X0",
+    "X99999999999",
+    " ",
+    ".",
+    "Wort",
+    "\n",
+    "\U0010fff1",
+    "\U0010fff9",
+    "好",
+]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["{}", "{}", "word", "X1", "End.", "\n", "Ünï"]), max_size=9), max_size=4
+    ),
+    st.lists(st.sampled_from(_NOISE), max_size=8).map("".join),
+)
+def test_each_span_comes_back_once_in_its_own_row(rows, written):
+    rows = [
+        " ".join(f"{{r{row}s{place}}}" if word == "{}" else word for place, word in enumerate(words))
+        for row, words in enumerate(rows)
+    ]
+    result = standard()(rows, lambda text: [written, text[::-1]])
+    for row, alternatives in zip(rows, result.texts, strict=True):
+        for text in alternatives:
+            assert sorted(re.findall(r"\{\w+\}|Ünï", text)) == sorted(re.findall(r"\{\w+\}|Ünï", row))
+
+
+_FRAGMENTS = [
+    *SPANS,
+    *AWKWARD_TEXT,
+    *"<>{}%&\"'. \n",
+    "<b>",
+    "</b>",
+    "<code>",
+    "<p>",
+    "<!--",
+    "&nbsp;",
+    "Word",
+]
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(
+    st.lists(st.lists(st.sampled_from(_FRAGMENTS) | st.text(max_size=3), max_size=8).map("".join), max_size=3)
+)
+def test_a_model_that_copies_loses_nothing(rows):
+    def content(text):
+        return sorted(text.replace(" ", ""))
+
+    assert [content(texts[0]) for texts in standard()(rows).texts] == list(map(content, rows))
+    alone = [standard()(row, html=True).texts[0] for row in rows]
+    assert standard()(rows, html=True).texts == alone

@@ -1,0 +1,67 @@
+"""What each kind of tokenizer lacks, and which stand-ins it can write."""
+
+import string
+
+import pytest
+import tensorflow as tf
+
+from t2x.exporter.importers import import_model
+from t2x.exporter.importers.request import ImportRequest
+from t2x.exporter.text.cutting import Cutter
+from t2x.exporter.tokenizers.characters import CharacterSpec
+from t2x.exporter.tokenizers.entries import join_entries
+from t2x.exporter.tokenizers.subword import SubwordSpec
+from t2x.exporter.tokenizers.wordpiece import WordPieceSpec
+from tests.text.pipeline import ALPHABET, FIXTURES, Pipeline
+
+SENTENCE = "the café in Łomża is 東 “ok” {x} now"
+_SMALL = string.ascii_lowercase + string.digits
+
+
+class Words(tf.Module):
+    """A user's own tokenizer, with whole words."""
+
+    ENTRIES = ("<unk>", "the", "café", "in", "is", "now", "东京")
+
+    def tokenize(self, text):
+        words = tf.strings.split(text)
+        return words.with_values(tf.argmax(words.values[:, None] == self.ENTRIES, 1, tf.int32))
+
+    def detokenize(self, ids):
+        return join_entries(tf.constant(self.ENTRIES), ids, " ")
+
+
+def sources(text, source, target=None):
+    cutter = Cutter(source, target or source, splits_sentences=True)
+    off = tf.constant([False])
+    cut = cutter.cut(tf.constant([text]), off, off, lambda _, rows: rows < 0)
+    return [each.decode() for each in cutter.sources(cut).numpy()]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        SubwordSpec(("<pad>_", "<EOS>_", *string.printable[:95], "é")),
+        WordPieceSpec(("[UNK]", *_SMALL, *(f"##{letter}" for letter in _SMALL))),
+    ],
+    ids=["escapes", "lower case without accents"],
+)
+def test_only_what_the_vocabulary_lacks_is_hidden(spec):
+    assert sources(SENTENCE, spec.build()) == ["the café in X1 is X2 “ok” X3 now"]
+
+
+def test_sentencepiece():
+    spec = import_model(ImportRequest(source=str(FIXTURES / "t5" / "original"), target_lang="de"))
+    (read,) = sources("the ﬁne cat in Łomża sat", spec.source_tokenizer.build())
+    assert read.startswith("the ﬁne cat in")
+    assert "Ł" not in read
+
+
+def test_a_symbol_that_only_the_target_lacks_is_hidden_but_a_word_is_not():
+    ascii_only = CharacterSpec(("", *string.printable), 0).build()
+    assert sources("the café takes € now", ALPHABET.build(), ascii_only) == ["the café takes X1 now"]
+
+
+def test_a_vocabulary_that_can_write_no_stand_in_gets_none():
+    result = Pipeline(Words())("the café {x} is in 东京 now", str.upper)
+    assert (result.read, result.text) == (["the café is in 东京 now"], "THE CAFÉ {x} IS IN 东京 NOW")
