@@ -1,4 +1,4 @@
-"""Reads the files that an export takes for decoding: a phrase table, a sub-dictionary and a language model."""
+"""Reads an export's files for decoding: a phrase table, a sub-dictionary and a language model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -52,8 +52,8 @@ def read_language_model(
     network, dictionaries = opennmt_lua.read_language_model(path)
     if dictionaries.features != spec.target_features:
         raise ExportError(
-            f"{path} has {len(dictionaries.features)} word features that are not the {len(spec.target_features)} "
-            "of the translation model's target; train it with the same feature vocabularies."
+            f"{path} has {len(dictionaries.features)} word features that are not the "
+            f"{len(spec.target_features)} of the model's target; train it with the same feature vocabularies."
         )
     own = {word: index for index, word in enumerate(dictionaries.words)}
     # Each toolkit spells its special tokens in its own way, and some pad the vocabulary with unused ids.

@@ -87,7 +87,7 @@ def _gather(model: Model, source: Source, options: Options) -> Requirements:
         ),
         error_where(
             (counts > 0) & (options["temperature"] > 0),
-            "The row asks for sampling and for constraints or a glossary, but those need a search; leave out one.",
+            "The row asks for sampling and for constraints or terms, which need a search; leave out one.",
         ),
     )
     kept = true_indices(tf.gather(errors == "", joined.rows) & (row_lengths(joined.ids) > 0))
@@ -106,9 +106,10 @@ def _tokenized(model: Model, terms: tf.Tensor) -> tf.RaggedTensor:
 def _of_terms(model: Model, terms: Terms, options: Options) -> _Wanted:
     ids = _tokenized(model, terms.texts)
     # Unknown characters and case are lost on the way through the vocabulary, and features are predicted.
-    exact = (tf.strings.strip(model.target_tokenizer.detokenize(ids)) == terms.texts) & (
-        not model.spec.target_features
-    )
+    exact = tf.strings.strip(model.target_tokenizer.detokenize(ids)) == terms.texts
+    exact &= not model.spec.target_features
+    # Some tokenizers would glue the next word to a term that ends in a sign.
+    exact &= tf.strings.regex_full_match(terms.texts, r"(?s).*[\pL\pN]")
     limited = tf.gather(options["limit_lexical_constraints"], terms.rows)
     return _Wanted(terms.rows, ids, tf.where(exact, "", terms.texts), limited)
 
@@ -123,7 +124,7 @@ def _of_spelled_placeholders(model: Model, texts: tf.Tensor) -> _Wanted:
 
 
 def _of_tokens(model: Model, source: Source, options: Options) -> _Wanted:
-    """Single tokens that the target vocabulary has: each distinct placeholder, and Lua's phrase table entries."""
+    """Single tokens of the target vocabulary: each distinct placeholder, and Lua's phrase table entries."""
     words, rows = word_of(source.tokens.values), tf.cast(source.tokens.value_rowids(), tf.int32)
     keys = owned(rows, words)
     is_placeholder = holds_placeholder(words) & tf.gather(options["placeholder_constraints"], rows)

@@ -14,8 +14,9 @@ from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_C
 from t2x.exporter.tokenizers.opennmt.tokenizer import OpenNmtSpec, OpenNmtTokenizer
 from t2x.exporter.tokenizers.opennmt.tokens import feature_of, word_of
 
-VALUE_MARK = "："
-_VALUED = f"(?s)^([^{PLACEHOLDER_OPEN}]*{PLACEHOLDER_OPEN}[^{VALUE_MARK}{PLACEHOLDER_CLOSE}]*){VALUE_MARK}([^{PLACEHOLDER_CLOSE}]*)({PLACEHOLDER_CLOSE}.*)"
+OPEN, VALUE_MARK, CLOSE = PLACEHOLDER_OPEN, "：", PLACEHOLDER_CLOSE
+# Groups: a token up to its placeholder's value, the value, and the rest.
+_VALUED = f"(?s)^([^{OPEN}]*{OPEN}[^{VALUE_MARK}{CLOSE}]*){VALUE_MARK}([^{CLOSE}]*)({CLOSE}.*)"
 
 
 class Source(NamedTuple):
@@ -84,12 +85,10 @@ class OpenNmtReader(tf.Module):
         return Source(texts, ids, self._errors(tokens, options), tokens, tokens.with_values(values))
 
     def _errors(self, tokens: tf.RaggedTensor, options: Options) -> tf.Tensor:
-        unclosed = tf.strings.regex_full_match(
-            word_of(tokens.values), f"(?s).*{PLACEHOLDER_OPEN}[^{PLACEHOLDER_CLOSE}]*"
-        )
+        unclosed = tf.strings.regex_full_match(word_of(tokens.values), f"(?s).*{OPEN}[^{CLOSE}]*")
         errors = error_where(
             options["raw"] & any_in_row(unclosed, tokens),
-            f"The text opens a placeholder with {PLACEHOLDER_OPEN}, but does not close it; add {PLACEHOLDER_CLOSE}.",
+            f"The text opens a placeholder with {OPEN}, but does not close it; add {CLOSE}.",
         )
         if not self._features:
             return errors
@@ -99,7 +98,7 @@ class OpenNmtReader(tf.Module):
             errors,
             error_where(
                 any_in_row(~fits, tokens),
-                f"The model reads {count} word feature{'s' * (count > 1)}, but a token has another number; use the "
-                "case_feature setting that it was trained with, and give any further features with feats.",
+                f"The model reads {count} word feature{'s' * (count > 1)}, but a token has another number; "
+                "use the case_feature setting that it was trained with, and give any others with feats.",
             ),
         )

@@ -14,7 +14,7 @@ def splice(
     texts: tf.Tensor,
     some_word: tf.Tensor,
 ) -> tf.Tensor:
-    """Strings [rows]. Where `spans` [all tokens] is n > 0, the n tokens from there are written as `texts` says.
+    """Strings [rows]. Where `spans` [all tokens] is n > 0, `texts` takes the place of the next n tokens.
 
     The tokens between the spans are rendered after `some_word`, so that the tokenizer decides on the spaces.
     """

@@ -117,7 +117,7 @@ def _find(
 
 
 def _leftmost(sizes: tf.Tensor) -> tf.Tensor:
-    """Which terms [words] stay if, from the left, each one that stays shuts out those that start inside it."""
+    """Which terms [words] stay if, from the left, each that stays shuts out those that start in it."""
     place = tf.range(tf.size(sizes))
 
     def settle(kept: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

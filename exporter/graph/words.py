@@ -2,10 +2,10 @@
 
 import tensorflow as tf
 
-# Scripts without spaces, in which any character may start a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD_CHARACTER = rf"(?:[^\PL{_UNSPACED}]|\pN)"
-_SPACE = r"[\s\p{Z}\x{0B}\x{85}\x{FEFF}]"
+from t2x.exporter.text.characters import SPACE, UNSPACED
+
+# In a script without spaces, any character may start a word.
+WORD_CHARACTER = rf"(?:[^\PL{UNSPACED}]|\pN)"
 
 
 def split_at(texts: tf.Tensor, byte: str) -> tf.RaggedTensor:
@@ -19,11 +19,11 @@ def join_rows(parts: tf.RaggedTensor, separator: str = "") -> tf.Tensor:
 
 
 def tidy_spaces(texts: tf.Tensor) -> tf.Tensor:
-    return tf.strings.strip(tf.strings.regex_replace(texts, f"{_SPACE}+", " "))
+    return tf.strings.strip(tf.strings.regex_replace(texts, f"[{SPACE}]+", " "))
 
 
 def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
-    apart = tf.strings.regex_replace(tidy_spaces(texts), rf"[^\pL\pN\pM ]|[{_UNSPACED}]", r" \0 ")
+    apart = tf.strings.regex_replace(tidy_spaces(texts), rf"[^\pL\pN\pM ]|[{UNSPACED}]", r" \0 ")
     return split_at(apart, " ")
 
 

@@ -1,4 +1,4 @@
-"""Turns what the search found into text: features, unknown tokens, placeholders and terms are put in place."""
+"""Turns what the search found into text, with features, unknown tokens, placeholders and terms in place."""
 
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ class Writer:
         return Written(texts, self._found.ended | stopped, replacements, replayed)
 
     def _terms(self, spellings: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """For the terms to spell out: their lengths and texts at their first tokens, and which tokens they cover."""
+        """Of the terms to spell out: the length and text at each first token, and the tokens covered."""
         places = self._found.places
         if spellings is None:
             return tf.zeros_like(places), tf.fill(tf.shape(places), ""), tf.zeros_like(places, tf.bool)

@@ -20,8 +20,8 @@ class Custom(RowStateNetwork):
         first = encode.structured_outputs
         if any(not tensor.shape.rank for tensor in tf.nest.flatten(first)):
             raise ExportError(
-                "encode returned a scalar or a tensor of unknown rank, but every tensor of the state must lead "
-                "with the batch axis; give each one that axis."
+                "encode returned a scalar or a tensor of unknown rank, but every tensor of the state must "
+                "lead with the batch axis; give each one that axis."
             )
         # Layers need the sizes that stay fixed, so a trial step finds the ones that grow.
         trace_step = tf.function(spec.step).get_concrete_function

@@ -1,4 +1,4 @@
-"""The one recurrent network: layers of GRU or LSTM cells, as a language model or with an encoder and attention."""
+"""The one recurrent network: GRU or LSTM layers, as a language model or with an encoder and attention."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -13,7 +13,7 @@ State = TypeVar("State")
 def collect_steps(
     step: Callable[[State, tf.Tensor], tuple[tf.Tensor, State]], state: State, steps: tf.Tensor
 ) -> tuple[tf.Tensor, State]:
-    """`step(state, position)` gives floats [batch, values]. Returns [batch, steps, values] and the last state."""
+    """`step(state, position)` gives floats [batch, n]. Returns [batch, steps, n] and the last state."""
 
     def run(position: tf.Tensor, state: State, kept: tf.Tensor) -> tuple[tf.Tensor, State, tf.Tensor]:
         values, state = step(state, position)

@@ -13,7 +13,7 @@ class Step(NamedTuple):
     extended: Hypotheses  # [batch, 2 * beam]
     ended: tf.Tensor  # [batch, 2 * beam]
     finished: Hypotheses  # [batch, beam], before this step
-    # [batch]. A sentence that is done only waits for the run to end, and its answer must not depend on how long.
+    # [batch]. A sentence that is done only waits for the run to end, which must not change its answer.
     done: tf.Tensor
 
 

@@ -1,7 +1,7 @@
-"""The constrained search: a grid with a level for each number of required tokens met, and a beam on each level.
+"""The constrained search: a grid with a level for each number of required tokens met, and a beam on each.
 
-A hypothesis stays on its level by a free token, and rises by a required one. Once it has begun a phrase it must
-complete it, and it may end only on the top level. A sentence without phrases has a grid of one level.
+A hypothesis stays on its level by a free token, and rises by a required one. It must complete a phrase that
+it has begun, and may end only on the top level. A sentence without phrases has a grid of one level.
 The levels lie side by side in the beam axis, lowest first; `width` is levels * beam.
 """
 

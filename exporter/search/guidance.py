@@ -57,7 +57,7 @@ def weigh_end(end_id: int) -> Adjustment:
 
 
 def bans_unknowns(goals: Goals, is_lua: bool) -> tf.Tensor:
-    """Which sentences [batch] need a ban. Lua's rules filter the extensions, which is too late for sampling."""
+    """Which sentences [batch] need a ban. Lua's filter of the extensions comes too late for sampling."""
     return (goals.guidance.max_num_unks > 0) & ((goals.temperature > 0) | (not is_lua))
 
 

@@ -64,7 +64,7 @@ class OpenNmtLua(Finish):
 
 
 class OpenNmtTf(Finish):
-    """Finished and extended hypotheses compete for the same places. Penalties rank them, but scores are sums."""
+    """Finished and extended hypotheses share the beam. Penalties rank them, but scores are plain sums."""
 
     attention_floor = 0.0
 

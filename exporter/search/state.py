@@ -76,7 +76,7 @@ class Hypotheses(NamedTuple):
 
 
 class Odds(NamedTuple):
-    """The next token's log-probabilities are logits - normalizer; subtracting would be a pass over them all."""
+    """The next token's log-probabilities are logits - normalizer; subtracting would take a pass."""
 
     logits: tf.Tensor  # [batch, beam, vocab]
     normalizer: tf.Tensor  # [batch, beam, 1]

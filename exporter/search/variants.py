@@ -1,7 +1,7 @@
 """The loop put together three times over one network, so that requests pay for no feature they leave off.
 
-The plain search has the checkpoint's own rules. The full one adds prefixes, sampling, stop texts and penalties
-for repeats. The guided one adds OpenNMT's decoding options, required phrases and the trace.
+The plain search has the checkpoint's own rules. The full one adds prefixes, sampling, stop texts and
+penalties for repeats. The guided one adds OpenNMT's decoding options, required phrases and the trace.
 """
 
 from collections.abc import Callable

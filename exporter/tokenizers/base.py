@@ -21,8 +21,8 @@ class Tokenizer(Protocol):
 class TokenizerSpec(Protocol):
     """A tokenizer's settings as plain data.
 
-    It may also have `entries`, its vocabulary by id, and an `unknown_id`. Without `entries`, the text of each id
-    on its own stands for its entry.
+    It may also have `entries`, its vocabulary by id, and an `unknown_id`. Without `entries`, the text of
+    each id on its own stands for its entry.
     """
 
     def build(self) -> Tokenizer: ...

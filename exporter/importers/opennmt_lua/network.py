@@ -127,7 +127,7 @@ def _layers(checkpoint: Checkpoint, stack: Table, width: int, side: str) -> tupl
     layers: list[RecurrentLayer] = []
     for graph in find_modules(all_layers, ("nn.gModule",)):
         place = f"{side}'s layer {len(layers) + 1}"
-        # A cell's inputs are its states and then x, which is the reverse of the order in which they are listed.
+        # A cell's inputs are its states and then x, but it lists the product of x first.
         carried, fresh = by_input(graph, checkpoint.modules(graph, _LINEAR, 2, place)[::-1])
         units = (
             _units(layers) if layers else checkpoint.weight(carried, "weight", (None, None), place).shape[1]
