@@ -41,7 +41,7 @@ def run_gateway(options: Options, hooks: Hooks) -> None:
     translation = Translation(backend, options, search, hooks, _bpe(options, hooks), beam_file)
     try:
         if INSPECT.name in backend.input_names:
-            translation.check()
+            translation.prepare()
     except RequestError as error:
         reason = error.reason if isinstance(error, RowError) else error
         raise SetupError(f"The model refuses these flags: {reason}") from error

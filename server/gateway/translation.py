@@ -11,6 +11,7 @@ from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK
 from t2x.server.errors import RequestError
 from t2x.server.gateway.backend import Backend
 from t2x.server.gateway.beam_file import BeamFile
+from t2x.server.gateway.built_in_tokens import BuiltInTokens
 from t2x.server.gateway.hooks import Hooks
 from t2x.server.gateway.options import Options
 from t2x.server.gateway.protocol import Item, ranked_entry, read_items
@@ -42,7 +43,7 @@ class RowError(RequestError):
         self.reason = reason
 
 
-@dataclass(frozen=True)
+@dataclass
 class Translation:
     backend: Backend
     options: Options
@@ -50,10 +51,15 @@ class Translation:
     hooks: Hooks
     bpe: object | None  # for the tokenize hook
     beam_file: BeamFile | None
+    _built_in: BuiltInTokens | None = None
 
-    def check(self) -> None:
+    def prepare(self) -> None:
         """Raises RowError if the model refuses the flags, as it then would for every request."""
         self._inspect([_Row(1, "", self._row_options(Item("", (), False)))])
+        if "post_tokenize" in self.hooks.names:
+            self._built_in = BuiltInTokens.probe(
+                lambda text, asked: self._inspect([_Row(1, text, asked)])[0]["source"]
+            )
 
     def answer(self, body: bytes | bytearray) -> bytes:
         """Raises RequestError or HookError."""
@@ -82,14 +88,17 @@ class Translation:
             for _, item in items
         ]
         tokens = [self.hooks.call("tokenize", self.options, text, self.bpe) for text in texts]
-        if "post_tokenize" in self.hooks.names:
+        if self._built_in:
+            built_in = self._built_in
             rows = [
-                _Row(number, text, {"search": False}) for (number, _), text in zip(items, texts, strict=True)
+                _Row(number, text, built_in.options()) for (number, _), text in zip(items, texts, strict=True)
             ]
-            built_in = iter(
-                self._inspect([row for row, own in zip(rows, tokens, strict=True) if own is None])
+            rows = [row for row, own in zip(rows, tokens, strict=True) if own is None]
+            split = (
+                built_in.recover(row.text, sentence["source"])
+                for row, sentence in zip(rows, self._inspect(rows), strict=True)
             )
-            tokens = [_tokens_of(next(built_in)) if own is None else own for own in tokens]
+            tokens = [next(split) if own is None else own for own in tokens]
             tokens = [
                 _unless_none(self.hooks.call("post_tokenize", self.options, own), own) for own in tokens
             ]
@@ -150,10 +159,6 @@ class Translation:
                 self.beam_file.add(beams)
         except OSError as error:  # the translations are still good
             _log.error("Cannot write %s (%s)", self.options.save_beam_to, error.strerror)
-
-
-def _tokens_of(sentence: Mapping[str, Any]) -> list[str]:
-    return [token for token in sentence["source"].split(" ") if token]
 
 
 def _unless_none(result: Any, built_in: Any) -> Any:

@@ -124,7 +124,7 @@ def test_text_stays_text_in_tokens(browser, transformer):
 
 
 def test_a_language_model(browser):
-    with gateway("-model", CHAR_RNN / "keras2") as running:
+    with gateway("-model", CHAR_RNN / "keras2/one_step", "-vocab", CHAR_RNN / "keras2/vocab.json") as running:
         page = Page(browser, running)
         page.run("ROMEO:", num_generate="40", temperature="0.8")
         page.screenshot("generation")

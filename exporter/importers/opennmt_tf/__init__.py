@@ -31,6 +31,7 @@ def load(request: ImportRequest) -> ModelSpec:
     run = Run(request)
     description = read_description(run.description_file(), request)
     network = read_network(run.weights(), description)
+    assert network.encoder
     source = read_tokenizer(run, "source", request.vocab, request.tokenizer, len(network.encoder.embedding))
     target = read_tokenizer(
         run, "target", request.target_vocab, request.tokenizer, len(network.output_embedding)
