@@ -24,7 +24,12 @@ class AddedTokens:
     strip_before: frozenset[str] = frozenset()  # tokens that swallow the whitespace before them
     strip_after: frozenset[str] = frozenset()
 
-    def entries(self, ordinary: Mapping[int, bytes]) -> list[bytes]:
+    def entries(self, ordinary: Mapping[int, str]) -> tuple[str, ...]:
+        """Each id's token, as the vocabulary spells it."""
+        texts = {**ordinary, **{id_: text for text, id_ in self.ids.items()}}
+        return tuple(texts.get(id_, "") for id_ in range(max(texts) + 1))
+
+    def decoded(self, ordinary: Mapping[int, bytes]) -> list[bytes]:
         """The decoded text of each id."""
         texts = {**ordinary, **{id_: text.encode() for text, id_ in self.ids.items()}}
         return [b"" if id_ in self.hidden_ids else texts.get(id_, b"") for id_ in range(max(texts) + 1)]

@@ -36,6 +36,10 @@ class ByteBpeSpec:
     added: AddedTokens = field(default_factory=AddedTokens)
     adds_space: bool = False  # whether a text's first word gets a space before it, like the others
 
+    @property
+    def entries(self) -> tuple[str, ...]:
+        return self.added.entries({id_: text for text, id_ in self.ids.items()})
+
     def build(self) -> "ByteBpeTokenizer":
         return ByteBpeTokenizer(self)
 
@@ -47,7 +51,7 @@ class ByteBpeTokenizer(tf.Module):
         self._adds_space = spec.adds_space
         self._merger = PairMerger(list(dict.fromkeys(spec.merges))) if spec.merges else None
         self._ids = id_table(spec.ids, ABSENT)
-        self._entries = tf.constant(spec.added.entries({id_: _bytes(text) for text, id_ in spec.ids.items()}))
+        self._entries = tf.constant(spec.added.decoded({id_: _bytes(text) for text, id_ in spec.ids.items()}))
 
     def tokenize(self, text: tf.Tensor) -> tf.RaggedTensor:
         return self._added.tokenize(text, self._tokenize_ordinary)

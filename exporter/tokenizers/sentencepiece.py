@@ -26,6 +26,7 @@ _TIDYING = ((r" ([.?!,])", r"\1"), (" ' ", "'"), (r" (n't|'m|'s|'ve|'re)", r"\1"
 # SentencePiece adds scores in float32 and Transformers in float64, so equally good splits ("00" "000" and
 # "000" "00") would be settled by rounding. On this grid a word's sums are exact, and ties fall the same way.
 _SCORE_GRID = 2.0**-16
+_SENTENCE_SCORE_GRID = 2.0**-14  # the same for a whole sentence's larger sums
 # The usual normalisation rules turn these into spaces too.
 _LIKE_SPACES = f"\u200b\u200c\u200d\u200e\u200f\ufeff\ufffd{WORD_START}"
 _LANGUAGE_TAG = ">>.*?<<"
@@ -44,6 +45,10 @@ class SentencePieceSpec:
     keeps_last_space: bool = False  # whether a space before an added token, or at the end, is a piece
     tidy_spaces: bool = False  # drops the space before punctuation and English clitics in decoded text
 
+    @property
+    def entries(self) -> tuple[str, ...]:
+        return self.added.entries(dict(enumerate(text for text, _ in self.pieces)))
+
     def build(self) -> "SentencePieceTokenizer":
         return SentencePieceTokenizer(self)
 
@@ -59,6 +64,10 @@ class RenumberedSentencePieceSpec:
     reads_language_tags: bool = False  # whether a leading >>fra<< is one piece
     tidy_spaces: bool = False
 
+    @property
+    def entries(self) -> tuple[str, ...]:
+        return self.added.entries({id_: text for text, id_ in self.ids.items()})
+
     def build(self) -> "RenumberedSentencePieceTokenizer":
         return RenumberedSentencePieceTokenizer(self)
 
@@ -67,13 +76,12 @@ class _PieceTokenizer(tf.Module):
     def __init__(
         self,
         spec: SentencePieceSpec | RenumberedSentencePieceSpec,
-        pieces: Mapping[int, str],
         separators: str,
         trimmed: str,
     ) -> None:
         super().__init__()
         self._added = AddedTokenFinder(spec.added, separators)
-        entries = spec.added.entries({id_: text.encode() for id_, text in pieces.items()})
+        entries = spec.added.decoded(dict(enumerate(text.encode() for text in spec.entries)))
         self._entries = tf.constant([entry.replace(WORD_START.encode(), b" ") for entry in entries])
         self._rewrites = ((trimmed, ""), *(_TIDYING if spec.tidy_spaces else ()))
 
@@ -100,8 +108,7 @@ class SentencePieceTokenizer(_PieceTokenizer):
         spaces = [space for space, normal in between.items() if normal == WORD_START]
         if spec.any_whitespace_parts_words:
             spaces = [space for space in WHITESPACE if between[space]]
-        pieces = dict(enumerate(text for text, _ in spec.pieces))
-        super().__init__(spec, pieces, "" if spec.keeps_last_space else "".join(spaces), trimmed="^ ")
+        super().__init__(spec, "" if spec.keeps_last_space else "".join(spaces), trimmed="^ ")
         self._pieces = tf_text.SentencepieceTokenizer(model)
         self._ends_in_space = f"(?s).*[{literal(spaces)}]"
         self._last_space_id = processor.piece_to_id(WORD_START) if spec.keeps_last_space else None
@@ -117,10 +124,13 @@ class SentencePieceTokenizer(_PieceTokenizer):
 class RenumberedSentencePieceTokenizer(_PieceTokenizer):
     def __init__(self, spec: RenumberedSentencePieceSpec) -> None:
         _checked(spec.model)
+        model = ModelProto.FromString(spec.model)
+        for piece in model.pieces:
+            piece.score = round(piece.score / _SENTENCE_SCORE_GRID) * _SENTENCE_SCORE_GRID
         space = f"[{literal(WHITESPACE)}]+"
-        super().__init__(spec, {id_: text for text, id_ in spec.ids.items()}, "", f"^{space}|{space}$")
+        super().__init__(spec, "", f"^{space}|{space}$")
         # As text, because a character that the model lacks may still be in the vocabulary.
-        self._pieces = tf_text.SentencepieceTokenizer(spec.model, out_type=tf.string)
+        self._pieces = tf_text.SentencepieceTokenizer(model.SerializeToString(), out_type=tf.string)
         self._ids = id_table({**spec.ids, "": ABSENT}, spec.unknown_id)
         self._reads_language_tags = spec.reads_language_tags
 

@@ -39,7 +39,10 @@ def test_tokenizers(name, tmp_path):
 @pytest.mark.parametrize("name", TRANSLATORS)
 def test_translations(name, tmp_path):
     spec = load(tiny_checkpoint(name, tmp_path / "source"), **LANGUAGES[name][0])
-    with serve_exports(tmp_path, {name: spec}) as server, Translator(server.grpc_url, name) as translator:
+    with (
+        serve_exports(tmp_path, {name: spec}) as server,
+        Translator(server.grpc_url, name, timeout=300) as translator,
+    ):
         for case in recorded(name)["searches"]:
             # The export's own languages are left to it.
             options = dict(case["options"].items() - LANGUAGES[name][0].items())
@@ -51,7 +54,10 @@ def test_translations(name, tmp_path):
 
 def test_continuations(tmp_path):
     spec = load(tiny_checkpoint("gpt2", tmp_path / "source"))
-    with serve_exports(tmp_path, {"gpt2": spec}) as server, Generator(server.grpc_url, "gpt2") as generator:
+    with (
+        serve_exports(tmp_path, {"gpt2": spec}) as server,
+        Generator(server.grpc_url, "gpt2", timeout=300) as generator,
+    ):
         for case in recorded("gpt2")["searches"]:
             (result,) = generator.generate([case["text"]], 12, **case["options"])
             assert [result.text] == case["texts"], (case, result.error)

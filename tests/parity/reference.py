@@ -1,7 +1,16 @@
 """Asking Transformers for the answer to a t2x request."""
 
+import hashlib
+import json
+import os
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
+from tests.checkpoints import shared_path
+
+_ANSWERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "t2x" / "parity"
+_BATCH = 10
 _GENERATE_NAMES = {
     "beam_size": "num_beams",
     "length_norm": "length_penalty",
@@ -18,6 +27,8 @@ class Reference:
         has_encoder = AutoConfig.from_pretrained(source).is_encoder_decoder
         kind = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
         self.model = kind.from_pretrained(source, dtype=torch.float32)
+        if not has_encoder:
+            self.tokenizer.pad_token, self.tokenizer.padding_side = self.tokenizer.eos_token, "left"
         self._usual_source_lang = getattr(self.tokenizer, "src_lang", None)
 
     def translate(self, text, source_lang=None, target_lang=None, **options):
@@ -53,3 +64,26 @@ class Reference:
             f"__{language}__" if kind == "M2M100Tokenizer" else language
         )
         return text, {"decoder_start_token_id" if kind == "MBartTokenizer" else "forced_bos_token_id": token}
+
+
+reference_of = cache(Reference)
+
+
+def news(language):
+    return shared_path(f"data/ntrex/news.{language}").read_text(encoding="utf-8").splitlines()
+
+
+def kept_answers(model, texts, **options):
+    """The best output for each text. Kept on disk, because Transformers needs minutes for all of them."""
+
+    def path(text):
+        key = json.dumps([version("transformers"), model, text, options], sort_keys=True)
+        return _ANSWERS / hashlib.sha256(key.encode()).hexdigest()
+
+    _ANSWERS.mkdir(parents=True, exist_ok=True)
+    missing = sorted((text for text in texts if not path(text).exists()), key=len)
+    for start in range(0, len(missing), _BATCH):
+        batch = missing[start : start + _BATCH]
+        for text, answer in zip(batch, reference_of(model).translate(batch, **options)["texts"], strict=True):
+            path(text).write_bytes(answer.encode())
+    return [path(text).read_bytes().decode() for text in texts]

@@ -1,51 +1,24 @@
 """The real T5 models against the installed Transformers."""
 
-import hashlib
-import json
-import os
 import random
-from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 import tensorflow as tf
 
 from t2x.exporter.importers import ImportRequest, import_model
 from tests.awkward_text import AWKWARD_TEXT
-from tests.checkpoints import shared_path, translators
-from tests.parity.reference import Reference
+from tests.checkpoints import translators
+from tests.parity.reference import kept_answers, news, reference_of
 
 pytestmark = pytest.mark.parity
 
 SENTENCES = {"google-t5/t5-small": 200, "google/flan-t5-small": 50}
-BATCH = 10
-ANSWERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "t2x" / "parity"
-
-reference_of = cache(Reference)
-
-
-def news(language):
-    return shared_path(f"data/ntrex/news.{language}").read_text(encoding="utf-8").splitlines()
 
 
 def transformers_answers(model, texts, beam_size):
-    """Kept on disk, because Transformers needs minutes for all of them."""
-
-    def path(text):
-        key = json.dumps([version("transformers"), model, text, beam_size])
-        return ANSWERS / hashlib.sha256(key.encode()).hexdigest()
-
-    ANSWERS.mkdir(parents=True, exist_ok=True)
-    missing = sorted((text for text in texts if not path(text).exists()), key=len)
-    for start in range(0, len(missing), BATCH):
-        batch, reference = missing[start : start + BATCH], reference_of(model)
-        task = reference.model.config.task_specific_params["translation_en_to_de"] | {"num_beams": beam_size}
-        prefix = task.pop("prefix")
-        answers = reference.translate([prefix + text for text in batch], **task)["texts"]
-        for text, answer in zip(batch, answers, strict=True):
-            path(text).write_bytes(answer.encode())
-    return [path(text).read_bytes().decode() for text in texts]
+    task = reference_of(model).model.config.task_specific_params["translation_en_to_de"]
+    settings = {name: value for name, value in task.items() if name != "prefix"} | {"num_beams": beam_size}
+    return kept_answers(model, [task["prefix"] + text for text in texts], **settings)
 
 
 @pytest.fixture(scope="module", params=SENTENCES)

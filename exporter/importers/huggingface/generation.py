@@ -138,8 +138,8 @@ class Generation:
         for name, off in settings.items():
             if (value := self._config.values.get(name, off)) != off:
                 raise ExportError(
-                    f"The generation setting {name}={value!r} in {self._config.origin} is not supported{when}; "
-                    "remove it in a local copy to export without it."
+                    f"The generation setting {name}={value!r} in {self._config.origin} is not "
+                    f"supported{when}; remove it in a local copy to export without it."
                 )
 
     def _banned(self, end_id: int | None) -> list[tuple[int, ...]]:

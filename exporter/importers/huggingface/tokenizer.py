@@ -167,8 +167,8 @@ class _Reader:
         texts = {token["content"] for token in tokens}
         if any(id_ >= size and text not in texts for text, id_ in ids.items()):
             raise ExportError(
-                f"The tokenizer ({path.name}) has {max(ids.values()) + 1} tokens but the model's vocab_size is "
-                f"{size}; use the tokenizer that the model was trained with."
+                f"The tokenizer ({path.name}) has {max(ids.values()) + 1} tokens but the model's "
+                f"vocab_size is {size}; use the tokenizer that the model was trained with."
             )
         return added_tokens.gather(tokens, ids, size)
 
