@@ -1,5 +1,6 @@
 """t2x-gateway: OpenNMT's REST translation server, with its flags."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from t2x.server.gateway.logs import logging_as_asked
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the help shows ￭, which not every terminal's encoding has
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _run(sys.argv[1:] if argv is None else argv)
     except (SetupError, ExportError, OSError) as error:

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from t2x.exporter.importers.files import read_lines
+from t2x.exporter.importers.files import read_text
 from t2x.server.errors import SetupError
 from t2x.server.gateway.flags import FLAGS, Flag, spelled
 from t2x.server.gateway.hooks import Hooks
@@ -59,7 +59,7 @@ def _from_arguments(arguments: Sequence[str]) -> Iterator[_Setting]:
 
 
 def _from_config(path: Path) -> Iterator[_Setting]:
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         name, equals, value = (part.strip() for part in line.partition("="))
         place = f"Line {number} of {path}: "
         if name.startswith("#") or not line.strip():
