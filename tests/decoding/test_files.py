@@ -23,6 +23,7 @@ def saved(tmp_path, content):
     return tmp_path / "model.t7"
 
 
+@pytest.mark.filterwarnings("ignore:overflow")  # in scratch tensors that the checkpoint also holds
 @pytest.mark.parametrize(("kind", "dtype"), [("Cuda", "<f4"), ("CudaHalf", "<f2"), ("Double", "<f8")])
 def test_gpu_and_double_tensors(tmp_path, kind, dtype):
     spec = load_lua(saved(tmp_path, dumps(read_torch7(LUA / "case.t7"), kind, dtype)))
