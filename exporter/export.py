@@ -2,8 +2,7 @@
 
 import os
 import shlex
-from dataclasses import replace
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from t2x.exporter.errors import ExportError
