@@ -13,6 +13,7 @@ from t2x.cli.t2t_flags import add_trainer_flags
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers import ImportRequest, import_model
 from t2x.exporter.importers.request import checkpoint_folder
+from t2x.exporter.server_advice import BATCHING_FLAGS, serve_command, server_flags
 from t2x.exporter.settings import USUAL_NUM_GENERATE, ExportSettings
 from t2x.exporter.tokenizers.opennmt.settings import TokenizerSettings
 from t2x.signatures.limits import Limits
@@ -76,13 +77,16 @@ def _export(parser: _Parser, args: argparse.Namespace) -> None:
     )
 
     import_tensorflow()
-    from t2x.exporter.export import export, serve_command
+    from t2x.exporter.export import export
 
     spec = import_model(request)
     if args.num_generate is not None and spec.task != "generation":
         raise ExportError("--num_generate does not apply to a translation model; use --max_length.")
     folder = export(spec, export_dir, settings)
-    print(f"Exported {spec.source} to {folder}\nServe it with:\n  {serve_command(folder, settings)}")
+    print(
+        f"Exported {spec.source} to {folder}\nServe it with:\n  {serve_command(folder, server_flags(settings))}"
+    )
+    print(f"For many callers at once, add:\n  {' '.join(BATCHING_FLAGS)}")
 
 
 def _wrap(parser: _Parser, args: argparse.Namespace) -> None:
@@ -94,13 +98,12 @@ def _wrap(parser: _Parser, args: argparse.Namespace) -> None:
         parser.error("--export_dir is required")
 
     import_tensorflow()
-    from t2x.exporter.export import serve_command
     from t2x.exporter.wrap import wrap
 
     result = wrap(args.wrap, args.export_dir)
     for warning in result.warnings:
         print(f"{parser.prog}: warning: {warning}", file=sys.stderr)
-    command = serve_command(result.folder, ExportSettings())
+    command = serve_command(result.folder)
     print(f"Wrapped {args.wrap} into {result.folder}\nServe it with:\n  {command}")
 
 

@@ -1,7 +1,6 @@
 """From a ModelSpec to a version folder that a model server loads."""
 
 import os
-import shlex
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from t2x.exporter.errors import ExportError
 from t2x.exporter.graph.model import Model, limits_for, options_for, unsupported_options
 from t2x.exporter.graph.signatures import endpoints
 from t2x.exporter.networks.int8 import OLDEST_INT8_SERVER
+from t2x.exporter.server_advice import BATCHING_FILE, batching_parameters
 from t2x.exporter.settings import USUAL_NUM_GENERATE, ExportSettings
 from t2x.exporter.spec import ModelSpec
 from t2x.exporter.writer import write_version
@@ -40,23 +40,11 @@ def export(
     model = Model(spec, settings)
     served = endpoints(model, description)
     signatures = {endpoint.signature.name: endpoint.trace() for endpoint in served}
-    warmups = [(endpoint.signature.name, endpoint.warmup_inputs()) for endpoint in served]
-    return write_version(model.saved_parts(), signatures, Path(export_dir), description, warmups)
-
-
-def server_flags(settings: ExportSettings) -> list[str]:
-    """The fastest thread settings: each of a request's searches has a core to itself."""
-    return [
-        "--tensorflow_intra_op_parallelism=1",
-        f"--tensorflow_inter_op_parallelism={settings.parallel_batches}",
+    warmups = [
+        (endpoint.signature.name, inputs) for endpoint in served for inputs in endpoint.warmup_requests()
     ]
-
-
-def serve_command(version_folder: Path, settings: ExportSettings) -> str:
-    """The best command line for the export. `tensorflow_model_server` takes the same flags."""
-    base = version_folder.resolve().parent
-    model = [f"--model_name={base.name}", f"--model_base_path={base}", "--rest_api_port=8501"]
-    return shlex.join(["t2x-serve", *model, *server_flags(settings)])
+    batching = {BATCHING_FILE: batching_parameters(settings)}
+    return write_version(model.saved_parts(), signatures, Path(export_dir), description, warmups, batching)
 
 
 def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> None:

@@ -13,8 +13,8 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from t2x.exporter import stock_ops
 from t2x.exporter.errors import ExportError
-from t2x.exporter.load_hints import add_load_hints
 from t2x.exporter.saved_graph import read_meta_graph
+from t2x.exporter.slim import slim_graph
 from t2x.signatures.description import DESCRIPTION_FILE, Description
 
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
@@ -42,7 +42,7 @@ def write_version(
         tf.saved_model.save(module, str(staging), dict(signatures), options)
         # A wrapped graph is the user's own, and `wrap` tells them which servers run it.
         if description.task != "wrapped":
-            add_load_hints(staging)
+            slim_graph(staging)
             _check_ops(staging, description.oldest_server)
         for name, text in {**(extra_files or {}), DESCRIPTION_FILE: description.to_json()}.items():
             (staging / name).parent.mkdir(parents=True, exist_ok=True)

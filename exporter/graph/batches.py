@@ -1,7 +1,6 @@
 """Cuts a request's rows into batches of like rows, and runs them in several lanes side by side."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
@@ -34,9 +33,6 @@ def run_in_batches(
     Returns those vectors joined, and the place of each row in the order in which the rows ran.
     """
 
-    def nothing() -> tuple[tf.Tensor, ...]:
-        return tuple(tf.zeros([0], dtype) for dtype in dtypes)
-
     def run_lane(rows: tf.Tensor, plan: Plan, shared: Any) -> tuple[tf.Tensor, ...]:
         def run_batch(lane: _Lane) -> _Lane:
             first = lane.waiting[0]
@@ -46,17 +42,15 @@ def run_in_batches(
             count = _divide_up(in_group, _divide_up(in_group, tf.maximum(plan.capacities[first], 1)))
             return _Lane(lane.waiting[count:], _join(lane.results, run(shared, lane.waiting[:count])))
 
-        return repeat_while(lambda lane: tf.size(lane.waiting) > 0, run_batch, _Lane(rows, nothing())).results
+        nothing = tuple(tf.zeros([0], dtype) for dtype in dtypes)
+        return repeat_while(lambda lane: tf.size(lane.waiting) > 0, run_batch, _Lane(rows, nothing)).results
 
     rank = tf.cast(plan.groups, tf.int64) * tf.int32.max + tf.cast(plan.sizes, tf.int64)
     order = tf.math.top_k(rank, tf.size(rank)).indices
     # Dealt out in turn, so that the lanes get equal work. Calls that share no output run at the same time.
     dealt = [order[lane::lanes] for lane in range(lanes)]
-    traced_lane = traced_once(run_lane, inline=False)
-    # The server prepares a function at its first call. If idle lanes raced to that, each would keep a copy.
-    results = _join(
-        *(tf.cond(tf.size(rows) > 0, partial(traced_lane, rows, plan, shared), nothing) for rows in dealt)
-    )
+    traced_lane = traced_once(run_lane)
+    results = _join(*(traced_lane(rows, plan, shared) for rows in dealt))
     return results, tf.math.invert_permutation(tf.concat(dealt, 0))
 
 

@@ -22,7 +22,7 @@ class _SharedCutter(RowCutter):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._cut_once = traced_once(super().cut_rows, inline=False)
+        self._cut_once = traced_once(super().cut_rows)
 
     def cut_rows(self, texts: tf.Tensor, options: Options, served: tf.Tensor) -> Cut:
         return self._cut_once(texts, options, served)

@@ -48,7 +48,7 @@ class OptionReader:
         self._defaults = defaults
         self._limits = limits
         self._unsupported = unsupported
-        self._parse_distinct = traced_once(self._parse, inline=False)
+        self._parse_distinct = traced_once(self._parse)
 
     def defaults(self, batch: tf.Tensor) -> RowOptions:
         values = {name: tf.fill([batch], self._default(option)) for name, option in _ALL_OPTIONS.items()}

@@ -39,7 +39,7 @@ class Segments:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._decoder = Decoder(model, model.limits.max_n_best)
-        self._decode_once = traced_once(self._decode_segments, inline=False)
+        self._decode_once = traced_once(self._decode_segments)
 
     def translate(
         self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor | bool = False

@@ -23,7 +23,8 @@ _WARMUP_TEXT = "The house is wonderful."
 class Endpoint(NamedTuple):
     signature: contract.Signature
     compute: Callable[[Tensors], Tensors]
-    warmup: Mapping[str, list[Any]]
+    warmup: Mapping[str, list[Any]]  # one row
+    lanes: int = 1  # a second warm-up request has a row for each of these
 
     def trace(self) -> tf.types.experimental.ConcreteFunction:
         inputs = {name: tf.TensorSpec([None], dtype, name) for name, dtype in self.signature.inputs.items()}
@@ -34,11 +35,16 @@ class Endpoint(NamedTuple):
 
         return tf.function(serve, autograph=False).get_concrete_function(*inputs.values())
 
-    def warmup_inputs(self) -> dict[str, np.ndarray]:
+    def warmup_requests(self) -> list[dict[str, np.ndarray]]:
+        """One row goes first: lanes that raced to prepare the network would each keep a copy of it."""
         types = {"string": object, "int32": np.int32}
-        return {
-            name: np.array(self.warmup[name], types[kind]) for name, kind in self.signature.inputs.items()
-        }
+        return [
+            {
+                name: np.array(self.warmup[name] * rows, types[kind])
+                for name, kind in self.signature.inputs.items()
+            }
+            for rows in sorted({1, self.lanes})
+        ]
 
 
 def endpoints(model: Model, description: Description) -> list[Endpoint]:
@@ -47,6 +53,10 @@ def endpoints(model: Model, description: Description) -> list[Endpoint]:
 
     for_task = _generation_endpoints if model.spec.task == "generation" else _translation_endpoints
     return [*for_task(model, description), Endpoint(contract.DESCRIBE, describe, {"request": [""]})]
+
+
+def _lanes(model: Model) -> int:
+    return min(model.settings.parallel_batches, model.limits.max_rows)
 
 
 def _option_reader(model: Model, description: Description) -> OptionReader:
@@ -58,12 +68,11 @@ def _translation_endpoints(model: Model, description: Description) -> list[Endpo
     options = _option_reader(model, description)
     translation = Inspection(model, options)
     # Short enough for any limit that the export sets, since a warm-up request that fails stops the load.
-    fits = (
-        min(model.limits.max_row_bytes, model.limits.max_request_bytes, model.limits.max_source_tokens) >= 100
-    )
+    limits, lanes = model.limits, _lanes(model)
+    fits = min(limits.max_row_bytes, limits.max_request_bytes // lanes, limits.max_source_tokens) >= 100
     # So does a token that lacks the model's word features.
     sentence = [_WARMUP_TEXT if fits and not model.spec.source_features else ""]
-    default = Endpoint(contract.TRANSLATE_TEXT, translation.translate_text, {"sentence": sentence})
+    default = Endpoint(contract.TRANSLATE_TEXT, translation.translate_text, {"sentence": sentence}, lanes)
     if model.settings.t2t_signature:
         example = tf.train.Example()
         example.features.feature["inputs"].int64_list.value.extend(model.spec.source_end_ids)
@@ -71,8 +80,9 @@ def _translation_endpoints(model: Model, description: Description) -> list[Endpo
         default = Endpoint(contract.T2T_EXAMPLES, compute, {"input": [example.SerializeToString()]})
     return [
         default,
-        Endpoint(contract.TRANSLATE, translation.translate, {"sentence": sentence, "options": [""]}),
-        Endpoint(contract.INSPECT, translation.inspect, {"sentence": sentence, "options": [""]}),
+        Endpoint(contract.TRANSLATE, translation.translate, {"sentence": sentence, "options": [""]}, lanes),
+        # Without a search, which would make a server that never inspects hold more packed weights.
+        Endpoint(contract.INSPECT, translation.inspect, {"sentence": sentence, "options": ["search=false"]}),
         Endpoint(
             contract.SCORE,
             Scoring(model, options).score,
@@ -85,7 +95,7 @@ def _generation_endpoints(model: Model, description: Description) -> list[Endpoi
     generation = Generation(model, _option_reader(model, description))
     warmup: dict[str, list[Any]] = {"start_string": [""], "num_generate": [1], "options": [""]}
     return [
-        Endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup),
-        Endpoint(contract.GENERATE, generation.generate, warmup),
-        Endpoint(contract.SAMPLE, generation.sample, warmup),
+        Endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup, _lanes(model)),
+        Endpoint(contract.GENERATE, generation.generate, warmup, _lanes(model)),
+        Endpoint(contract.SAMPLE, generation.sample, warmup, _lanes(model)),
     ]

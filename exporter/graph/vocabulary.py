@@ -75,9 +75,9 @@ class Vocabulary:
 def _entries(spec: TokenizerSpec) -> tuple[str, ...] | None:
     if isinstance(spec, SentencePieceSpec):
         texts = dict(enumerate(text for text, _ in spec.pieces)) | {
-            id_: text for text, id_ in spec.added.items()
+            id_: text for text, id_ in spec.added.ids.items()
         }
-        return tuple(texts.get(id_, "") for id_ in range(spec.size))
+        return tuple(texts.get(id_, "") for id_ in range(max(texts) + 1))
     if isinstance(spec, WordPieceSpec):
         return spec.pieces
     if isinstance(spec, CharacterSpec):

@@ -1,0 +1,48 @@
+"""BLEU of t5-small in int8 beside float32, on all the news lines, with and without VNNI."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import sacrebleu
+
+from benchmarks.common import NEWS, read_lines, serve_export
+from benchmarks.subjects import Subject
+from t2x.client import Translator
+from t2x.exporter.server_advice import server_flags
+from t2x.exporter.settings import ExportSettings
+
+RUNS = {
+    "float32": (ExportSettings(), {}),
+    "int8": (ExportSettings(quantize="int8"), {}),
+    "int8-avx2": (ExportSettings(quantize="int8"), {"ONEDNN_MAX_CPU_ISA": "AVX2"}),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="*", default=list(RUNS), help=f"any of {', '.join(RUNS)}")
+    lines = read_lines(NEWS / "news.en")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in parser.parse_args().runs:
+            settings, environment = RUNS[name]
+            folder = Path(scratch) / str(settings.quantize)
+            if not folder.exists():
+                Subject("google-t5/t5-small", "de").export(folder, settings)
+            with (
+                mock.patch.dict(os.environ, environment),
+                serve_export(folder, *server_flags(settings), "--enable_model_warmup=false") as server,
+                Translator(server.grpc_url, model="model", timeout=600) as translator,
+            ):
+                for language in ("de", "fr"):
+                    texts = [
+                        result.text for result in translator.translate(lines, raw=True, target_lang=language)
+                    ]
+                    bleu = sacrebleu.corpus_bleu(texts, [read_lines(NEWS / f"news.{language}")])
+                    print(f"{name:10} {language} BLEU {bleu.score:.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""One export of t5-small under many kinds of request: start-up, memory, each job over each transport, growth,
+and concurrent callers with and without server batching.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.common import add_text_flag, read_lines, serve_export, timed
+from benchmarks.rivals import CORES, peak_bytes
+from benchmarks.subjects import Subject
+from t2x.client import Client, Translator
+from t2x.exporter.server_advice import BATCHING_FLAGS, server_flags
+from t2x.exporter.settings import ExportSettings
+from t2x.server.launch import RunningServer
+
+TOY_MODEL = Path(__file__).resolve().parents[1] / "tests/fixtures/tf-serving/models/toy"
+
+
+def megabytes(server: RunningServer) -> float:
+    return psutil.Process(server.process.pid).memory_info().rss / 1e6
+
+
+def first_request(server: RunningServer, sentence: str) -> None:
+    with Client(server.rest_url, model="model") as client:
+        client.metadata()
+        first, *later = (timed(lambda: client.predict([sentence]))[0] * 1000 for _ in range(8))
+    print(f"first request {first:.0f} ms, median of the next seven {median(later):.0f} ms")
+
+
+def jobs(server: RunningServer, lines: list[str]) -> None:
+    some = lines[:32]
+    work: dict[str, Callable[[Translator], Any]] = {
+        "translate 1": lambda translator: translator.translate(some[:1]),
+        "translate 32": lambda translator: translator.translate(some),
+        "n_best=4, 32": lambda translator: translator.translate(some, n_best=4),
+        "sample 32": lambda translator: translator.translate(some, temperature=1.0, top_k=50, seed=1),
+        "score 32": lambda translator: translator.score(zip(some, some, strict=True)),
+        "32 as one paragraph": lambda translator: translator.translate([" ".join(some)]),
+    }
+    for url in (server.rest_url, server.grpc_url):
+        with Translator(url, model="model") as translator:
+            for name, job in work.items():
+                seconds = min(timed(partial(job, translator))[0] for _ in range(2))
+                print(f"{url.partition(':')[0]:5}{name:22}{seconds * 1000:8.0f} ms", flush=True)
+
+
+def growth(server: RunningServer, lines: list[str], empty: float) -> None:
+    words = " ".join(lines).split()
+    with Client(server.grpc_url, model="model", timeout=600) as client:
+        for sentences, length in ((32, 32), (320, 32), (32, 320)):
+            size = length // 2  # words, which is about `length` tokens
+            texts = [" ".join(words[row * 16 : row * 16 + size]) for row in range(sentences)]
+            options = [f"raw=true&min_length={length}&max_length={length}"] * sentences
+            seconds, _ = timed(partial(client.predict, {"sentence": texts, "options": options}, "translate"))
+            peak = peak_bytes(server.process.pid) / 1e6 - empty
+            print(
+                f"{sentences} sentences of {length} tokens: {seconds:.1f} s, peak so far {peak:.0f} MB",
+                flush=True,
+            )
+
+
+def _call_all(pool: ThreadPoolExecutor, calls: list[Any]) -> list[tuple[float, Any]]:
+    return list(pool.map(timed, calls))
+
+
+def concurrent_callers(server: RunningServer, lines: list[str], label: str) -> None:
+    with Client(server.grpc_url, model="model") as client:
+        for callers, count in ((1, 32), (4, 64), (16, 128)):
+            with ThreadPoolExecutor(callers) as pool:
+                calls = [partial(client.predict, [line]) for line in lines[:count]]
+                seconds, results = timed(partial(_call_all, pool, calls))
+            middle, p99 = np.percentile([latency * 1000 for latency, _ in results], [50, 99])
+            print(
+                f"{label}, {callers} callers: {count / seconds:.1f} sentences/s, "
+                f"median {middle:.0f} ms, p99 {p99:.0f} ms",
+                flush=True,
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_text_flag(parser)
+    parser.add_argument("--quantize", choices=["int8"])
+    parser.add_argument("--start_only", action="store_true", help="stop after start-up and memory")
+    args = parser.parse_args()
+    lines = read_lines(args.file)[300:] or read_lines(args.file)
+    settings = ExportSettings(quantize=args.quantize, parallel_batches=CORES)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        seconds, _ = timed(lambda: Subject("google-t5/t5-small", "de").export(folder, settings))
+        weights = sum(file.stat().st_size for file in folder.glob("*/variables/*")) / 1e6
+        print(f"export {seconds:.0f} s, weights {weights:.0f} MB")
+        with serve_export(TOY_MODEL) as server:
+            empty = megabytes(server)
+        with ExitStack() as stack:
+            seconds, server = timed(
+                lambda: stack.enter_context(serve_export(folder, *server_flags(settings)))
+            )
+            print(
+                f"load and warm-up {seconds:.0f} s, {megabytes(server) - empty:.0f} MB above an empty server"
+            )
+            first_request(server, lines[0])
+            if args.start_only:
+                return
+            concurrent_callers(server, lines, "no batching")
+            jobs(server, lines)
+            growth(server, lines, empty)
+        with serve_export(folder, *server_flags(settings), *BATCHING_FLAGS) as server:
+            concurrent_callers(server, lines, "batching")
+
+
+if __name__ == "__main__":
+    main()
