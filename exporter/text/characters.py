@@ -17,7 +17,7 @@ class Kind(IntEnum):
 
 # In a skeleton, one private-use character stands for each span. Any that the user sent are spans themselves.
 MARKS = "".join(chr(0x10FFF0 + kind) for kind in Kind)
-_, WORD, ASIDE, OPEN, CLOSE, BLANK, BREAK = MARKS
+WORD, ASIDE, OPEN, CLOSE, BLANK, BREAK = list(MARKS[1:])
 # Two more say how a span is spaced while it is put back: GLUE takes the spaces around it, SOFT is one space.
 GLUE, SOFT = "\U0010fff8", "\U0010fff9"
 RESERVED = MARKS + GLUE + SOFT
