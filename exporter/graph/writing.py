@@ -1,5 +1,6 @@
 """Turns what the search found into text, with features, unknown tokens, placeholders and terms in place."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -55,6 +56,7 @@ class Writer:
                 lambda: blank,
             )
 
+        render: Callable[[tf.RaggedTensor], tf.Tensor]
         if model.opennmt_writer:
             tokens, replacements = self._opennmt_tokens(replacements, replayed.features)
             render, some_word = model.opennmt_writer.to_text, tf.constant(["a"])

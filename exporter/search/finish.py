@@ -9,6 +9,7 @@ from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Goals, Hypotheses, p
 
 
 class Step(NamedTuple):
+    beam: tf.Tensor
     length: tf.Tensor  # the tokens of each extended hypothesis, an end token included
     extended: Hypotheses  # [batch, 2 * beam]
     ended: tf.Tensor  # [batch, 2 * beam]
@@ -53,11 +54,11 @@ class Finish:
 
     def scores(self, step: Step, goals: Goals) -> tf.Tensor:
         """What the extended hypotheses would score if they ended now."""
-        divisor = self.divisor(step.length, beam_of(step), goals)
+        divisor = self.divisor(step.length, step.beam, goals)
         return covered(step.extended.scores / divisor[:, None], step.extended)
 
     def __call__(self, step: Step, goals: Goals) -> Verdict:
-        beam, extended = beam_of(step), step.extended
+        beam, extended = step.beam, step.extended
         offers = tf.where(step.done[:, None], IMPOSSIBLE, self.offers(step, goals))
         scores, best = tf.math.top_k(tf.concat([step.finished.scores, offers], axis=1), beam)
 
@@ -74,10 +75,6 @@ class Finish:
         exhausted = (step.length >= goals.max_steps) | ~(best_live > IMPOSSIBLE)
         done = step.done | exhausted | self.is_done(best_live, scores, step.length, goals)
         return Verdict(pool(step, best, scores), going_on, log_probs, done)
-
-
-def beam_of(step: Step) -> tf.Tensor:
-    return tf.shape(step.finished.scores)[1]
 
 
 def covered(scores: tf.Tensor, hypotheses: Hypotheses) -> tf.Tensor:
@@ -119,7 +116,7 @@ class Tensor2Tensor(Finish):
         return tf.where(beam == 1, 1.0, gnmt_divisor(length, goals.length_norm))
 
     def offers(self, step: Step, goals: Goals) -> tf.Tensor:
-        beam = beam_of(step)
+        beam = step.beam
         may_end = step.ended & (_within(beam) | (beam > 1))
         scores = tf.where(may_end, self.scores(step, goals), IMPOSSIBLE)
         # If nothing has ended by the limit, the live hypotheses stand in with their raw log-probabilities.
@@ -142,7 +139,7 @@ class Transformers(Finish):
         return tf.cast(length, tf.float32) ** goals.length_norm
 
     def offers(self, step: Step, goals: Goals) -> tf.Tensor:
-        may_end = (step.ended | (step.length >= goals.max_steps)[:, None]) & _within(beam_of(step))
+        may_end = (step.ended | (step.length >= goals.max_steps)[:, None]) & _within(step.beam)
         return tf.where(may_end, self.scores(step, goals), IMPOSSIBLE)
 
     def is_done(

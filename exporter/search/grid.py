@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.search.adjustments import places_of, steps_taken, when_needed
-from t2x.exporter.search.finish import Finish, Step, Verdict, beam_of, first_possible, last_wanted
+from t2x.exporter.search.finish import Finish, Step, Verdict, first_possible, last_wanted
 from t2x.exporter.search.guidance import TokenFacts, as_bias
 from t2x.exporter.search.select import best_extensions
 from t2x.exporter.search.state import (
@@ -226,7 +226,7 @@ class GridFinish(Finish):
         self._toolkit = toolkit
 
     def __call__(self, step: Step, goals: Goals) -> Verdict:
-        beam, (batch, count) = beam_of(step), tf.unstack(tf.shape(step.ended))
+        beam, (batch, count) = step.beam, tf.unstack(tf.shape(step.ended))
         below = count - 2 * beam
         extended, ended = tf.nest.map_structure(lambda tensor: tensor[:, below:], (step.extended, step.ended))
         top = self._toolkit(step._replace(extended=extended, ended=ended), goals)

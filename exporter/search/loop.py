@@ -117,6 +117,7 @@ class Search:
             [pick(beams.live.tokens, extensions.parents), extensions.tokens[:, :, None]], axis=2
         )
         step = Step(
+            beam=tf.shape(beams.finished.scores)[1],
             length=run.position + 1,
             extended=Hypotheses(tokens, extensions.log_probs, extensions.notes),
             ended=self.has_ended(tokens, goals),

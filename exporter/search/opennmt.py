@@ -7,7 +7,6 @@ from t2x.exporter.search.finish import (
     Finish,
     Step,
     Verdict,
-    beam_of,
     covered,
     first_possible,
     gnmt_divisor,
@@ -75,7 +74,7 @@ class OpenNmtTf(Finish):
         return step.extended.scores
 
     def __call__(self, step: Step, goals: Goals) -> Verdict:
-        beam, finished, extended = beam_of(step), step.finished, step.extended
+        beam, finished, extended = step.beam, step.finished, step.extended
         done, length_norm = step.done[:, None], goals.length_norm[:, None]
         lengths = tf.reduce_sum(tf.cast(finished.tokens != NO_TOKEN, tf.int32), axis=2)
         earlier = covered(finished.scores / gnmt_divisor(lengths + 1, length_norm), finished)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-from t2x.exporter.search.finish import Step, Verdict, beam_of
+from t2x.exporter.search.finish import Step, Verdict
 from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, pick
 
 # The fields of an entry. Floats hold any token id exactly.
@@ -24,7 +24,7 @@ class Trace(NamedTuple):
         asked = goals.guidance.beam_trace & ~step.done
 
         def record() -> Trace:
-            count, beam = tf.shape(extensions.tokens)[1], beam_of(step)
+            count, beam = tf.shape(extensions.tokens)[1], step.beam
             possible = extensions.log_probs > IMPOSSIBLE
             going_on = tf.where(verdict.log_probs > IMPOSSIBLE, verdict.going_on, -1)
             goes_on = tf.reduce_any(going_on[:, :, None] == tf.range(count), axis=1)
