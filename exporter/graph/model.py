@@ -11,10 +11,9 @@ from t2x.exporter.graph.languages import Languages, Options
 from t2x.exporter.graph.source import OpenNmtReader, Source, string_table
 from t2x.exporter.graph.terms import TermTable
 from t2x.exporter.graph.vocabulary import Vocabulary
+from t2x.exporter.networks.arithmetic import FLOAT32, INT8, Arithmetic
 from t2x.exporter.networks.base import Attending, Network
 from t2x.exporter.networks.custom import Custom
-from t2x.exporter.networks.int8 import Int8Linear
-from t2x.exporter.networks.linear import FloatLinear, Linear
 from t2x.exporter.networks.recurrent import Recurrent
 from t2x.exporter.networks.spec import CustomNetwork, RecurrentSpec, TransformerSpec
 from t2x.exporter.networks.transformer import Transformer
@@ -106,7 +105,7 @@ class Model:
         network, ids = read_language_model(
             self.settings.lm_model, self.spec, self._target_entries(), self.target.unknown_id
         )
-        return LanguageModel(Recurrent(network, _linear(self.settings)), ids)
+        return LanguageModel(Recurrent(network, _arithmetic(self.settings).linear), ids)
 
 
 def _has_attention(spec: ModelSpec) -> bool:
@@ -150,12 +149,11 @@ def limits_for(spec: ModelSpec, settings: ExportSettings) -> Limits:
     )
 
 
-def _linear(settings: ExportSettings) -> type[Linear]:
-    return Int8Linear if settings.quantize else FloatLinear
+def _arithmetic(settings: ExportSettings) -> Arithmetic:
+    return INT8 if settings.quantize else FLOAT32
 
 
 def _build_network(spec: ModelSpec, settings: ExportSettings) -> Network:
-    linear = _linear(settings)
     if isinstance(spec.network, CustomNetwork):
         if settings.quantize:
             raise ExportError(
@@ -163,5 +161,5 @@ def _build_network(spec: ModelSpec, settings: ExportSettings) -> Network:
             )
         return Custom(spec.network)
     if isinstance(spec.network, RecurrentSpec):
-        return Recurrent(spec.network, linear)
-    return Transformer(spec.network, linear)
+        return Recurrent(spec.network, _arithmetic(settings).linear)
+    return Transformer(spec.network, _arithmetic(settings))

@@ -46,7 +46,9 @@ class RowCutter(Cutter):
             return row_lengths(ids) > self._model.limits.max_source_tokens
 
         texts = tf.where(served, texts, "")
-        return self.cut(texts, options["raw"] & served, is_html(options), has_too_many_tokens)
+        # Tokens that the caller made are not text to be cut up.
+        untouched = options["raw"] | options["pretokenized"]
+        return self.cut(texts, untouched & served, is_html(options), has_too_many_tokens)
 
 
 def is_html(options: Options) -> tf.Tensor:

@@ -13,18 +13,12 @@ from t2x.exporter.graph.requirements import Requirements, no_requirements, requi
 from t2x.exporter.graph.source import Source
 from t2x.exporter.graph.writing import Writer, Written
 from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Guidance
+from t2x.exporter.text.attempts import Answers
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices, widen
 
 # Without `raw`, an output may run this long, even where the toolkit would have cut it.
 _ROOM_BASE = 100
 _ROOM_PER_SOURCE_TOKEN = 2
-
-
-class Translated(NamedTuple):
-    texts: tf.Tensor  # [segments, max_n_best], best first
-    scores: tf.Tensor  # [segments, max_n_best]; IMPOSSIBLE in an empty slot
-    truncated: tf.Tensor  # [segments]
-    errors: tf.Tensor  # [segments]
 
 
 class Decoded(NamedTuple):
@@ -43,7 +37,7 @@ class Segments:
 
     def translate(
         self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor | bool = False
-    ) -> Translated:
+    ) -> Answers:
         """`options` holds each segment's settled values. `refuse_errors` fails the call before any search."""
         _, errors, rows, found, written = self.decode(texts, options, refuse_errors)
         # A source without tokens has one certain, empty, translation.
@@ -52,7 +46,7 @@ class Segments:
         )
         scores = put_rows(blank, rows, found.scores)
         cut = tf.reduce_any((found.scores > IMPOSSIBLE) & ~written.ended, axis=1)
-        return Translated(
+        return Answers(
             texts=put_rows(tf.fill(tf.shape(scores), ""), rows, written.texts),
             scores=scores,
             truncated=put_rows(tf.zeros_like(errors, tf.bool), rows, cut),

@@ -52,7 +52,7 @@ class Translation:
 
         def translate(texts: tf.Tensor, segments: tf.Tensor) -> Answers:
             chosen = segment_options(cut, options, segments)
-            return Answers(*self._segments.translate(texts, chosen, refuse_errors))
+            return self._segments.translate(texts, chosen, refuse_errors)
 
         answers, _ = translate_segments(self.cutter, cut, is_html(options), translate, slots)
         joined = join_rows(cut, answers, slots)

@@ -1,4 +1,4 @@
-"""Products in int8 through oneDNN's `_QuantizedMatMul`, which has no Python wrapper.
+"""Products in int8 through oneDNN.
 
 Weights have a scale for each output column. Inputs have one for each row, so that a row's result does not
 depend on its neighbours, and reach the op in a fixed range, so that oneDNN can reuse its kernels.
@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.networks.linear import PLAIN, Role, Scaled
+from t2x.exporter.networks.onednn import quantized_product
 from t2x.exporter.networks.spec import Array, Dense
 from t2x.exporter.networks.weights import OwnVariable, Store, optional
 
@@ -50,7 +51,6 @@ class Int8Linear(tf.Module):
         self._zero = 0 if role.after_relu else 128
         self._kernel = store(levels)
         self._highest = store(steps * 127)
-        self._lowest = store(steps * -127)
         self._unshift = store((-self._zero * levels.sum(axis=0, dtype=np.int32)).astype(np.float32) * steps)
         self._input_scale = optional(store, input_scale)
         self._bias = optional(store, dense.bias)
@@ -62,7 +62,8 @@ class Int8Linear(tf.Module):
         # A row of zeros gets meaningless levels here, and a factor of 0.
         levels_per_unit = (255.0 - self._zero) / largest
         levels = tf.cast(x * levels_per_unit + (self._zero + 0.5), tf.uint8)
-        factor = (1.0 if inputs.factor is None else inputs.factor) / levels_per_unit
+        # Not 1 / levels_per_unit: a reciprocal rounds differently at different places in a batch.
+        factor = largest / (255.0 - self._zero) if inputs.factor is None else inputs.factor / levels_per_unit
         if self._bias is None:
             return Scaled(self._multiply(levels, relu=self._relu), factor)
         outputs = tf.nn.bias_add(self._multiply(levels, relu=False) * factor, self._bias())
@@ -74,35 +75,4 @@ class Int8Linear(tf.Module):
         return values if self._unbalance is None else values * self._unbalance
 
     def _multiply(self, levels: tf.Tensor, *, relu: bool) -> tf.Tensor:
-        kernel = tf.bitcast(self._kernel(), tf.qint8)
-        operands = [
-            tf.bitcast(levels, tf.quint8),
-            kernel,
-            self._unshift(),
-            0.0,
-            255.0,
-            self._lowest(),
-            self._highest(),
-        ]
-        inputs = [tf.convert_to_tensor(operand) for operand in operands]
-        fused = [b"BiasAdd", *([b"Relu"] if relu else []), b"Dequantize"]
-        value = tf.compat.v1.AttrValue
-        types = {"T1": tf.quint8, "T2": tf.qint8, "Tbias": tf.float32, "U": tf.float32, "Tout": tf.float32}
-        type_lists = {
-            "Thost_inputs": [tensor.dtype for tensor in inputs],
-            "Thost_outputs": [tf.float32],
-            "Tdevice_inputs": [],
-            "Tdevice_outputs": [],
-        }
-        attributes = {
-            **{name: value(type=dtype.as_datatype_enum) for name, dtype in types.items()},
-            **{
-                name: value(list=value.ListValue(type=[dtype.as_datatype_enum for dtype in dtypes]))
-                for name, dtypes in type_lists.items()
-            },
-            "fused_ops": value(list=value.ListValue(s=fused)),
-        }
-        graph = tf.compat.v1.get_default_graph()
-        op = graph.create_op("_QuantizedMatMul", inputs, [tf.float32], name="int8_product", attrs=attributes)
-        op.outputs[0].set_shape([None, kernel.shape[1]])
-        return op.outputs[0]
+        return quantized_product(levels, self._kernel(), self._unshift(), self._highest(), relu=relu)

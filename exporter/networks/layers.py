@@ -8,6 +8,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from t2x.exporter.networks import spec
+from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.heads import Layout
 from t2x.exporter.networks.linear import PLAIN, Linear, Normalizer, Role, Scaled, side_by_side, times
 from t2x.exporter.networks.weights import Store, optional
@@ -24,11 +25,11 @@ class Style:
     """What all the blocks of one network have in common."""
 
     settings: spec.TransformerSpec
-    linear_type: type[Linear]
+    arithmetic: Arithmetic
     store: Store
 
     def linear(self, dense: spec.Dense, role: Role = PLAIN) -> Linear:
-        return self.linear_type(dense, self.store, role)
+        return self.arithmetic.linear(dense, self.store, role)
 
     def normalizer(self, norm: spec.Norm, factor: float = 1.0) -> Normalizer:
         centre = self.settings.norm_kind == "layer"
@@ -60,6 +61,7 @@ class Block(tf.Module):
         self, style: Style, norm: spec.Norm, first: spec.Dense, last: spec.Dense, *, relu: bool = False
     ) -> None:
         super().__init__()
+        _, self._matmul, self._softmax = style.arithmetic
         self._norm = style.normalizer(norm)
         self._norm_first = style.settings.norm_place == "before"
         if self._norm_first:
@@ -114,20 +116,21 @@ class SelfAttention(Block):
         queries, keys, values = layout.split(self._enter(x).resolve(), parts=3)
         if remember:
             keys, values = remember(KeysAndValues(keys, values))
-        logits = tf.matmul(queries, keys, transpose_b=True) + sight.bias
+        logits = self._matmul(queries, keys, transpose_b=True) + sight.bias
         if self._relative_keys is not None:
-            logits += _per_query(queries, by_distance(self._relative_keys(), sight.distances), transpose=True)
-        attention = tf.nn.softmax(logits)
-        context = tf.matmul(attention, values)
+            logits += self._per_query(
+                queries, by_distance(self._relative_keys(), sight.distances), transpose=True
+            )
+        attention = self._softmax(logits)
+        context = self._matmul(attention, values)
         if self._relative_values is not None:
-            context += _per_query(attention, by_distance(self._relative_values(), sight.distances))
+            context += self._per_query(attention, by_distance(self._relative_values(), sight.distances))
         return self._leave(x, Scaled(layout.merge(context, self.depth)))
 
-
-def _per_query(by_head: tf.Tensor, matrices: tf.Tensor, *, transpose: bool = False) -> tf.Tensor:
-    """Multiplies [batch, heads, queries, n] by each query's own matrix [batch, queries, n, m]."""
-    swap = [0, 2, 1, 3]
-    return tf.transpose(tf.matmul(tf.transpose(by_head, swap), matrices, transpose_b=transpose), swap)
+    def _per_query(self, by_head: tf.Tensor, matrices: tf.Tensor, *, transpose: bool = False) -> tf.Tensor:
+        """Multiplies [batch, heads, queries, n] by each query's own matrix [batch, queries, n, m]."""
+        swap = [0, 2, 1, 3]
+        return tf.transpose(self._matmul(tf.transpose(by_head, swap), matrices, transpose_b=transpose), swap)
 
 
 class CrossAttention(Block):
@@ -147,7 +150,7 @@ class CrossAttention(Block):
         self, x: tf.Tensor, layout: Layout, memory: KeysAndValues, bias: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         (queries,) = layout.split(self._enter(x).resolve(), parts=1)
-        attention = tf.nn.softmax(tf.matmul(queries, memory.keys) + bias)
+        attention = self._softmax(self._matmul(queries, memory.keys) + bias)
         return self._leave(
-            x, Scaled(layout.merge(tf.matmul(attention, memory.values), self._depth))
+            x, Scaled(layout.merge(self._matmul(attention, memory.values), self._depth))
         ), attention

@@ -80,17 +80,20 @@ class Normalizer(tf.Module):
     def __init__(self, norm: Norm, *, centre: bool, epsilon: float, factor: float = 1.0) -> None:
         super().__init__()
         width = len(norm.scale)
+        self._root_of_width = width**0.5
         self._centre = centre
         self._epsilon = epsilon * width
-        # `standardize` divides by the root of a sum, not of a mean.
-        self.scale = norm.scale * np.float32(factor * width**0.5)
+        self.scale = norm.scale * np.float32(factor)
         self.bias = None if norm.bias is None else norm.bias * np.float32(factor)
 
     def standardize(self, x: tf.Tensor) -> Scaled:
         if self._centre:
             x = x - tf.reduce_mean(x, axis=1, keepdims=True)
         length = tf.math.reduce_euclidean_norm(x, axis=1, keepdims=True)
-        return Scaled(x, tf.math.rsqrt(tf.square(length) + self._epsilon))
+        # Rsqrt rounds differently at different places in a batch, and Grappler would turn a plain division into it.
+        return Scaled(
+            x, tf.math.divide_no_nan(self._root_of_width, tf.sqrt(tf.square(length) + self._epsilon))
+        )
 
     def with_bias_folded(self, dense: Dense) -> Dense:
         if self.bias is None:

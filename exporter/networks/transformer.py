@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.cache import Cache, CacheWriter
 from t2x.exporter.networks.heads import HIDDEN, Layout, Sequences
 from t2x.exporter.networks.layers import KeysAndValues, Sight, Style
@@ -23,13 +24,13 @@ class DecoderState(NamedTuple):
 
 
 class Transformer(tf.Module):
-    def __init__(self, spec: TransformerSpec, linear: type[Linear]) -> None:
+    def __init__(self, spec: TransformerSpec, arithmetic: Arithmetic) -> None:
         super().__init__()
         self.vocab = len(spec.output_embedding)
         self._heads = spec.heads
         self._attention_head = spec.attention_head
         weights = PackedWeights()
-        style = Style(spec, linear, weights.add)
+        style = Style(spec, arithmetic, weights.add)
         # Embeddings are stored as [width, vocab], which makes the output product a third faster.
         last_norm = spec.decoder.final_norm or spec.decoder.layers[-1].feed_forward.norm
         self._output = style.linear(

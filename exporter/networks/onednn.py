@@ -1,0 +1,52 @@
+"""Two of TensorFlow's private oneDNN ops, which have no Python wrappers. Stock x86-64 servers have both."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+_Value = tf.compat.v1.AttrValue
+
+
+def quantized_product(
+    inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, highest: tf.Tensor, *, relu: bool
+) -> tf.Tensor:
+    """uint8 inputs [rows, n] times an int8 kernel [n, m], plus a bias [m], in float32.
+
+    An input level counts as 1, and a column's level 127 as its `highest` [m].
+    """
+    # The op takes the larger size of a range's two ends, so `highest` can stand for both.
+    ranges = [tf.constant(0.0), tf.constant(255.0), highest, highest]
+    operands = [tf.bitcast(inputs, tf.quint8), tf.bitcast(kernel, tf.qint8), bias, *ranges]
+    types = {"T1": tf.quint8, "T2": tf.qint8, "Tbias": tf.float32, "U": tf.float32, "Tout": tf.float32}
+    product = _add_op(
+        "_QuantizedMatMul",
+        operands,
+        **{name: _Value(type=dtype.as_datatype_enum) for name, dtype in types.items()},
+        Thost_inputs=_type_list([operand.dtype for operand in operands]),
+        Thost_outputs=_type_list([tf.float32]),
+        Tdevice_inputs=_type_list([]),
+        Tdevice_outputs=_type_list([]),
+        fused_ops=_Value(list=_Value.ListValue(s=[b"BiasAdd", *([b"Relu"] if relu else []), b"Dequantize"])),
+    )
+    product.set_shape([None, kernel.shape[1]])
+    return product
+
+
+def batch_product(left: tf.Tensor, right: tf.Tensor, *, transpose_b: bool = False) -> tf.Tensor:
+    """`tf.matmul` through oneDNN, also on the CPUs for which TensorFlow would not choose it."""
+    return _add_op(
+        "_MklBatchMatMulV2",
+        [left, right],
+        T=_Value(type=tf.float32.as_datatype_enum),
+        adj_y=_Value(b=transpose_b),
+        _kernel=_Value(s=b"MklNameChangeOp"),
+    )
+
+
+def _type_list(dtypes: Sequence[tf.DType]) -> _Value:
+    return _Value(list=_Value.ListValue(type=[dtype.as_datatype_enum for dtype in dtypes]))
+
+
+def _add_op(kind: str, operands: list[tf.Tensor], **attributes: _Value) -> tf.Tensor:
+    graph = tf.compat.v1.get_default_graph()
+    return graph.create_op(kind, operands, [tf.float32], name=kind.lstrip("_"), attrs=attributes).outputs[0]
