@@ -6,6 +6,7 @@ from pathlib import Path
 
 from t2x.client import InputError
 
+_Rows = list[tuple[int, list[str]]]
 _SOURCE_TITLES = {"source", "src", "term", "source term", "source_term"}
 _TARGET_TITLES = {"target", "tgt", "translation", "target term", "target_term"}
 
@@ -22,14 +23,12 @@ def read_glossary(path: Path, encoding: str) -> dict[str, str]:
             "encoding, which the input must share, with --encoding."
         )
     terms: dict[str, str] = {}
-    for line, cells in _rows(text, path):
+    for line, cells in _below_header(_rows(text, path)):
         source, target, *more = *cells, ""
-        if not terms and source.lower() in _SOURCE_TITLES and target.lower() in _TARGET_TITLES:
-            continue
         if any(more) or not source:
             raise InputError(
                 f"Line {line} of {path} has {'more than two columns' if source else 'no source term'}; "
-                "give a term and its translation, and quote a term that holds the separator."
+                "quote a term that holds the separator, or head the two columns with source and target."
             )
         if terms.setdefault(source, target or source) != (target or source):
             raise InputError(f"Line {line} of {path} gives {source!r} a second translation; keep one.")
@@ -38,7 +37,28 @@ def read_glossary(path: Path, encoding: str) -> dict[str, str]:
     return terms
 
 
-def _rows(text: str, path: Path) -> list[tuple[int, list[str]]]:
+def _below_header(rows: _Rows) -> _Rows:
+    """The columns that a header names, if the first row with several cells is one. Titles may precede it."""
+    for place, (_, header) in enumerate(rows):
+        columns = [
+            next((column for column, cell in enumerate(header) if cell.lower() in titles), None)
+            for titles in (_SOURCE_TITLES, _TARGET_TITLES)
+        ]
+        if None not in columns:
+            return [
+                (
+                    line,
+                    [dict(enumerate(cells)).get(column or 0, "") for column in columns]
+                    + cells[len(header) :],
+                )
+                for line, cells in rows[place + 1 :]
+            ]
+        if sum(map(bool, header)) > 1:
+            break
+    return rows
+
+
+def _rows(text: str, path: Path) -> _Rows:
     """The rows that hold anything, each with its line number."""
     delimiter = _delimiter(text, path)
     if text.startswith("sep="):  # Excel's way to name the delimiter

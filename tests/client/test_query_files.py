@@ -31,6 +31,7 @@ def query(server, tmp_path):
         '\ufeffSource,Target,\r\n big  cloud , große Cloud,\r\n,,\r\n"a, b","c; d",\r\nt2x,t2x,',
         'big cloud;große Cloud\ra, b;"c; d"\rt2x;\r',
         "sep=|\nbig cloud|große Cloud\na, b|c; d\nt2x\nt2x\n",
+        'Our terms\n\nnote,target,source\nnew,große Cloud,big cloud\n,c; d,"a, b"\n,,t2x',
         "big cloud\tgroße Cloud\n\na, b\tc; d\nt2x",
     ],
 )
