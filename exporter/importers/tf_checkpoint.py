@@ -36,26 +36,38 @@ def holds_weight(path: Path, part_of_name: str) -> bool:
 
 def find_prefix(path: Path) -> Path:
     """The checkpoint that `path` means: a folder's latest, or the one whose prefix or file it is."""
-    if not path.is_dir():
-        prefix = path.with_name(re.sub(r"\.(index|meta|data-\d+-of-\d+)$", "", path.name))
-    elif (path / "checkpoint").is_file() and (
-        latest := re.search(
-            r'^\s*model_checkpoint_path: *"(.+)"', read_text(path / "checkpoint"), re.MULTILINE
-        )
-    ):
-        # The recorded path may be absolute, and from another machine.
-        prefix = path / re.split(r"[/\\]", latest[1])[-1]
-    elif indexes := sorted(
-        path.glob("*.index"), key=lambda file: list(map(int, re.findall(r"\d+", file.name)))
-    ):
-        prefix = indexes[-1].with_suffix("")
-    else:
+    index = (recorded_index(path) or highest_numbered(path, "*.index")) if path.is_dir() else index_of(path)
+    if index is None:
         raise ExportError(
             f"{path} holds no checkpoint (model.ckpt-N.index); give the folder that training wrote."
         )
-    if not Path(f"{prefix}.index").is_file():
-        raise ExportError(f"{prefix}.index is missing; name a checkpoint that exists with --checkpoint_path.")
-    return prefix
+    if not index.is_file():
+        raise ExportError(f"{index} is missing; name a checkpoint that exists with --checkpoint_path.")
+    return index.with_suffix("")
+
+
+def index_of(path: Path) -> Path:
+    """The index file of a checkpoint, given its prefix or one of its files."""
+    return path.with_name(re.sub(r"\.(index|meta|data-\d+-of-\d+)$", "", path.name) + ".index")
+
+
+def recorded_index(folder: Path) -> Path | None:
+    """The index of the checkpoint that training last wrote here, which may be gone since."""
+    record = folder / "checkpoint"
+    text = read_text(record) if record.is_file() else ""
+    # Only the name counts: the folders in the path are those of the machine that trained.
+    latest = re.search(r'^\s*model_checkpoint_path: *".*?([^/\\"]+)"', text, re.MULTILINE)
+    return folder / f"{latest[1]}.index" if latest else None
+
+
+def highest_numbered(folder: Path, *patterns: str) -> Path | None:
+    files = [file for pattern in patterns for file in folder.glob(pattern)]
+    return max(files, key=lambda file: natural_order(file.name), default=None)
+
+
+def natural_order(name: str) -> list[int | str]:
+    """A sort key that puts ckpt_9 before ckpt_10."""
+    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _open(prefix: Path) -> "tf.compat.v1.train.NewCheckpointReader":

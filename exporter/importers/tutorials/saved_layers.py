@@ -11,7 +11,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.importers.tutorials.locate import natural_order
+from t2x.exporter.importers.tf_checkpoint import natural_order
 from t2x.exporter.importers.weights import checked_weight
 from t2x.exporter.networks.spec import Array
 
