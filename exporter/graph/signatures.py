@@ -48,11 +48,15 @@ class Endpoint(NamedTuple):
 
 
 def endpoints(model: Model, description: Description) -> list[Endpoint]:
+    for_task = _generation_endpoints if model.spec.task == "generation" else _translation_endpoints
+    return [*for_task(model, description), describe_endpoint(description)]
+
+
+def describe_endpoint(description: Description) -> Endpoint:
     def describe(inputs: Tensors) -> Tensors:
         return {"description": tf.fill([tf.size(inputs["request"])], description.to_json())}
 
-    for_task = _generation_endpoints if model.spec.task == "generation" else _translation_endpoints
-    return [*for_task(model, description), Endpoint(contract.DESCRIBE, describe, {"request": [""]})]
+    return Endpoint(contract.DESCRIBE, describe, {"request": [""]})
 
 
 def _lanes(model: Model) -> int:
@@ -76,7 +80,7 @@ def _translation_endpoints(model: Model, description: Description) -> list[Endpo
     if model.settings.t2t_signature:
         example = tf.train.Example()
         example.features.feature["inputs"].int64_list.value.extend(model.spec.source_end_ids)
-        compute = partial(translate_examples, model, translation)
+        compute = partial(translate_examples, model, translation, int(description.defaults["n_best"] or 1))
         default = Endpoint(contract.T2T_EXAMPLES, compute, {"input": [example.SerializeToString()]})
     return [
         default,

@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from t2x.exporter import stock_ops
-from t2x.exporter.graph.signatures import Endpoint
+from t2x.exporter.graph.signatures import describe_endpoint
 from t2x.exporter.saved_graph import read_meta_graph
 from t2x.exporter.wrap.batching import SHAPE_SUFFIX, batched
 from t2x.exporter.wrap.entry_points import entry_points, find_saved_model, load_saved_model
@@ -59,10 +59,5 @@ def wrap(source: Path, export_dir: Path) -> WrapResult:
     description = Description(
         "wrapped", "saved-model", source.resolve().name, oldest_server=(supported or [OLDEST_SERVER])[0]
     )
-    describe = Endpoint(DESCRIBE, lambda inputs: _describe(description, inputs["request"]), {})
-    signatures.setdefault(DESCRIBE.name, describe.trace())
+    signatures.setdefault(DESCRIBE.name, describe_endpoint(description).trace())
     return WrapResult(write_version(module, signatures, export_dir, description, warmups), warnings)
-
-
-def _describe(description: Description, request: tf.Tensor) -> dict[str, tf.Tensor]:
-    return {"description": tf.fill([tf.size(request)], description.to_json())}
