@@ -73,6 +73,15 @@ def test_decode_hparams_set_the_search():
     assert spec.rules.length_base == 7
 
 
+def test_switches_may_be_written_as_numbers(model, tiny):
+    change_json(model / "train/hparams.json", use_target_space_embedding=1)
+    flags = {"hparams": "shared_embedding_and_softmax_weights=1", "decode_hparams": "return_beams=1"}
+    spec = import_model(t2t_request(model, **flags))
+    assert_same(spec, tiny)
+    assert spec.defaults["n_best"] == 4
+    assert "softmax/weights_0" in refusal(model, hparams="shared_embedding_and_softmax_weights=0")
+
+
 @pytest.mark.parametrize("shards", [1, 3, 23])
 def test_any_shard_count(model, tiny, shards):
     replace_embeddings(model, [("shared", tiny.network.output_embedding)], shards)

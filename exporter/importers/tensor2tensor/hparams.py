@@ -31,6 +31,8 @@ _READ: dict[str, Any] = {
     "use_target_space_embedding": True,
     "vocab_divisor": 1,
 }
+# tensor2tensor's own sets and its flag parser also write these as 0 and 1.
+_SWITCHES = ("use_target_space_embedding", "shared_embedding_and_softmax_weights", "return_beams")
 # The only values that are supported, the default first.
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "pos": ("timing", None, "none", "None", ""),
@@ -138,7 +140,8 @@ def _checked(config: Config, choices: dict[str, tuple[Any, ...]]) -> Config:
     for name, allowed in choices.items():
         if config.values[name] not in allowed:
             raise config.unsupported(name, " or ".join(map(repr, allowed[:2])))
-    return config
+    switches = {name: bool(config.values[name]) for name in _SWITCHES if config.values.get(name) in (0, 1)}
+    return Config({**config.values, **switches}, config.origin)
 
 
 def _overrides(text: str, flag: str, known: Collection[str], inert: re.Pattern[str]) -> dict[str, Any]:
