@@ -7,12 +7,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from t2x.cli.flags import add_option_flags, add_switch
+from t2x.cli.flags import add_option_flags, add_switch, add_version_flag
 from t2x.cli.quiet import import_tensorflow
-from t2x.cli.t2t_flags import add_trainer_flags
+from t2x.cli.t2t_flags import add_trainer_flags, expand_absl_forms
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers import ImportRequest, import_model
-from t2x.exporter.importers.request import checkpoint_folder
 from t2x.exporter.server_advice import BATCHING_FLAGS, serve_command, server_flags
 from t2x.exporter.settings import USUAL_NUM_GENERATE, ExportSettings
 from t2x.exporter.tokenizers.opennmt.settings import TokenizerSettings
@@ -38,8 +37,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
-    args = parser.parse_args(argv)
     try:
+        args = parser.parse_args(expand_absl_forms(sys.argv[1:] if argv is None else argv))
         if args.wrap:
             _wrap(parser, args)
         else:
@@ -64,7 +63,6 @@ def _export(parser: _Parser, args: argparse.Namespace) -> None:
         parser.error(f"{args.trainer_flag} is a flag of t2t-exporter and goes only with --output_dir")
     if not (args.export_dir or t2t_source):
         parser.error("--export_dir is required")
-    export_dir = args.export_dir or checkpoint_folder(args.checkpoint_path or args.output_dir) / "export"
     request = ImportRequest(
         source=args.source or str(t2t_source.absolute()),
         tokenizer=_given(args, [flag.name for flag in fields(TokenizerSettings)]) or None,
@@ -78,14 +76,14 @@ def _export(parser: _Parser, args: argparse.Namespace) -> None:
 
     import_tensorflow()
     from t2x.exporter.export import export
+    from t2x.exporter.importers.tensor2tensor.train_dir import export_folder
 
     spec = import_model(request)
     if args.num_generate is not None and spec.task != "generation":
         raise ExportError("--num_generate does not apply to a translation model; use --max_length.")
-    folder = export(spec, export_dir, settings)
-    print(
-        f"Exported {spec.source} to {folder}\nServe it with:\n  {serve_command(folder, server_flags(settings))}"
-    )
+    folder = export(spec, args.export_dir or export_folder(args.checkpoint_path or t2t_source), settings)
+    command = serve_command(folder, server_flags(settings))
+    print(f"Exported {spec.source} to {folder}\nServe it with:\n  {command}")
     print(f"For many callers at once, add:\n  {' '.join(BATCHING_FLAGS)}")
 
 
@@ -123,6 +121,7 @@ def _parser() -> _Parser:
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="a folder, a file or a Hugging Face name")
     parser.add_argument("--export_dir", type=_path, metavar="DIR", help="gets the next numbered version")
     parser.add_argument("--wrap", type=_path, metavar="DIR", help="give any SavedModel batched signatures")
+    add_version_flag(parser)
 
     source = parser.add_argument_group("the source")
     t2t = parser.add_argument_group("tensor2tensor (t2t-exporter's other flags are accepted too)")
@@ -130,7 +129,7 @@ def _parser() -> _Parser:
         "--output_dir",
         type=_path,
         metavar="PATH",
-        help="the train folder; exports go to its export/ by default",
+        help="the train folder; exports go under its export/ by default",
     )
     for flag in _SOURCE_FLAGS:
         kind, metavar = {Path: (_path, "PATH"), int: (_count, "N"), str: (_text, "TEXT")}[

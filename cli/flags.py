@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import partial
+from importlib import metadata
 
 from t2x.signatures.limits import Limits
 from t2x.signatures.options import OPTIONS, Option, Value
@@ -33,6 +34,12 @@ def add_switch(group: argparse._ArgumentGroup, name: str, help_text: str) -> Non
     for value, words in _SPELLINGS.items():
         spelled = [f"{flag}={word}" for word in words]
         group.add_argument(*spelled, dest=name, action="store_const", const=value, help=argparse.SUPPRESS)
+
+
+def add_version_flag(parser: argparse.ArgumentParser) -> None:
+    installed = (found for name in ("t2x", "t2x-client") for found in metadata.distributions(name=name))
+    version = next((found.version for found in installed), "(not installed)")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version}")
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Value]:

@@ -6,6 +6,8 @@ from dataclasses import fields
 import pytest
 
 from t2x.cli.export import main
+from t2x.cli.t2t_flags import expand_absl_forms
+from t2x.exporter.importers.tensor2tensor.train_dir import export_folder
 from t2x.exporter.settings import ExportSettings
 from t2x.signatures.limits import Limits
 from tests.checkpoints import T2T, T5, copy_of
@@ -42,11 +44,10 @@ def test_t2t_exporters_command_line_exports_where_it_did(tmp_path):
     model = copy_of(TINY, tmp_path)
     (model / "train/export/1798792590").mkdir(parents=True)
     (tmp_path / "__init__.py").write_text("raise SystemExit('the user directory was run')")
-    trainer_flags = (model / "train/flags_t2t.txt").read_text().split()
     result = run(
-        *trainer_flags,
+        f"--flagfile={model / 'train/flags.txt'}",
         *(f"--data_dir={model / 'data'}", "--output_dir", str(model / "train"), f"--t2t_usr_dir={tmp_path}"),
-        *("--decode_hparams=beam_size=3,alpha=0.9", "--as_text", "--nouse_tpu", "--export_as_tfhub=False"),
+        *("--decode_hparams=beam_size=3,alpha=0.9", "-as_text", "--nouse_tpu", "--export_as_tfhub=False"),
         *("--length_norm", "0.5", "--max_rows", "77"),
     )
     assert (result.returncode, result.stderr) == (0, "")
@@ -76,6 +77,8 @@ def test_t2t_exporters_command_line_exports_where_it_did(tmp_path):
         ([f"--output_dir={TINY / 'train'}", "--export_as_tfhub"], "--export_as_tfhub"),
         ([f"--output_dir={TINY / 'train'}", "--data_dir=/absent"], "/absent"),
         ([f"--checkpoint_path={TINY / 'train/model.ckpt-7'}"], "model.ckpt-7"),
+        (["--flagfile=/absent/flags"], "/absent/flags"),
+        (["--flagfile="], "--flagfile"),
         (["--wrap", T5_FOLDER, "--beam_size=2"], "--beam_size"),
         (["--wrap", T5_FOLDER], "saved_model.pb"),
     ],
@@ -87,3 +90,35 @@ def test_bad_input_gets_one_line_and_leaves_nothing(capsys, tmp_path, args, name
 
 def test_only_t2t_exporters_flags_imply_an_export_folder(capsys):
     assert "--export_dir" in failure(capsys, T5_FOLDER)
+
+
+@pytest.mark.parametrize(
+    ("name", "earlier", "expected"),
+    [
+        ("tiny-1.15.7", "export/best/5", "export"),
+        ("tiny-1.15.7", "export/Servo/5", "export/Servo"),
+        ("tiny-1.6.3", "eval", "export/Servo"),
+        ("tiny-1.6.3", "export/5", "export"),
+    ],
+)
+def test_the_default_folder_is_t2t_exporters(tmp_path, name, earlier, expected):
+    train = copy_of(T2T / name, tmp_path) / "train"
+    (train / earlier).mkdir(parents=True)
+    assert export_folder(train) == export_folder(next(train.glob("*.index"))) == train / expected
+
+
+@pytest.mark.parametrize("file", sorted(T2T.glob("tiny-*/train/flags*.txt")))
+def test_the_trainers_flag_files_are_accepted(capsys, file):
+    assert "absent does not exist" in failure(capsys, "-flagfile", str(file), "-output_dir=absent")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_flag_files_as_absl_reads_them(capsys, tmp_path, end):
+    outer, inner = tmp_path / "outer", tmp_path / "inner"
+    lines = ["\ufeff# why", "-model=a b ", "", "// more", f"--flagfile={inner}"]
+    outer.write_bytes(end.join(lines).encode())
+    inner.write_text("--problem=p\n")
+    found = expand_absl_forms(["-h", f"--flagfile={outer}", "--seed", "-1"])
+    assert found == ["-h", "--model=a b", "--problem=p", "--seed", "-1"]
+    inner.write_text(f"--flagfile={outer}")
+    assert "includes itself" in failure(capsys, f"--flagfile={outer}")

@@ -21,15 +21,28 @@ def recognises(path: Path) -> bool:
     return holds_weight(path, _EMBEDDING)
 
 
+def export_folder(path: Path) -> Path:
+    """Where t2t-exporter has written for this checkpoint, or else where the version that trained it would."""
+    folder = checkpoint_folder(path)
+    new, old = folder / "export", folder / "export" / "Servo"
+    for place in (new, old):
+        if any(version.name.isdecimal() for version in place.glob("*")):
+            return place
+    # Version 1.9 dropped both Servo and this flag of the trainer.
+    return old if "cloud_vm_name" in _recorded_flags(folder) else new
+
+
+def _recorded_flags(folder: Path) -> dict[str, str]:
+    files = [folder / name for name in _FLAG_FILES if (folder / name).is_file()]
+    pairs = [line.strip().removeprefix("--").partition("=") for file in files for line in read_lines(file)]
+    return {name: value for name, _, value in pairs if value not in ("", "None")}
+
+
 class TrainDir:
     def __init__(self, source: Path, checkpoint: Path | None) -> None:
         self.folder = checkpoint_folder(source)
         self._prefix = find_prefix(checkpoint or source)
-        files = [self.folder / name for name in _FLAG_FILES if (self.folder / name).is_file()]
-        pairs = [
-            line.strip().removeprefix("--").partition("=") for file in files for line in read_lines(file)
-        ]
-        self.flags = {name: value for name, _, value in pairs if value not in ("", "None")}
+        self.flags = _recorded_flags(self.folder)
 
     def data_dir(self) -> Path:
         """The data folder used in training if this machine has it, else the train folder itself."""
