@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from t2x.cli.connection import add_connection_flags, connection_settings
+from t2x.cli.flags import add_version_flag
 from t2x.cli.quiet import import_tensorflow
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="2.N",
         help="the TensorFlow Serving that is to run DIR",
     )
+    add_version_flag(parser)
     add_connection_flags(parser.add_argument_group("connection"))
     return parser
 

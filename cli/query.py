@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from t2x.cli.connection import add_connection_flags
-from t2x.cli.flags import add_option_flags
+from t2x.cli.flags import add_option_flags, add_version_flag
 from t2x.signatures.options import OPTIONS
 
 
@@ -52,6 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="terms to enforce, as CSV or TSV: source, target; a term alone stays untranslated",
     )
     add("--reference", type=Path, metavar="FILE", help="a translation of each line, to print BLEU and chrF")
+    add_version_flag(parser)
     add_option_flags(parser, {name: option for name, option in OPTIONS.items() if name != "glossary"})
 
     connection = parser.add_argument_group("connection")

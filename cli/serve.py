@@ -5,8 +5,8 @@ import logging
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from importlib.metadata import version
 
+from t2x.cli.flags import add_version_flag
 from t2x.cli.quiet import import_tensorflow
 from t2x.server.settings import UNIMPLEMENTED_FLAGS, Settings
 
@@ -18,7 +18,7 @@ def parse_flags(arguments: Sequence[str] | None = None) -> Settings:
         description="Serves SavedModels over gRPC and REST, as tensorflow_model_server does.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('t2x')}")
+    add_version_flag(parser)
     for flag in fields(Settings):
         name, help = f"--{flag.name}", flag.metadata["help"]
         help += f" (default {str(flag.default).lower()})" if flag.default else ""
