@@ -1,6 +1,5 @@
 """Runs the search over all the rows of a request."""
 
-import os
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,8 +17,8 @@ from t2x.exporter.search.variants import Variants, needs_full_search
 from t2x.exporter.tracing import row_lengths, take_rows, traced_once, widen
 
 # A batch is large enough for the products to outweigh reading the weights, and small enough to stay in cache.
-_BATCH_HYPOTHESES = int(os.environ.get("BH", 128))
-_BATCH_TOKENS = int(os.environ.get("BT", 2560))
+_BATCH_HYPOTHESES = 256
+_BATCH_TOKENS = 1536
 
 
 class Job(NamedTuple):

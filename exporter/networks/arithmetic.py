@@ -4,6 +4,7 @@ Rounding to int8 turns a difference in the last bit of a float into a whole leve
 in int8 the float parts must give a row the same bits in any batch, whatever padding it has.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from t2x.exporter.networks.int8 import Int8Linear
 from t2x.exporter.networks.linear import FloatLinear, Linear
 from t2x.exporter.networks.onednn import batch_product
 
+_LOG_TOP_WEIGHT = math.log(2**14)  # float32 adds 1,024 of these exactly
+
 
 class Arithmetic(NamedTuple):
     linear: type[Linear]
@@ -21,10 +24,9 @@ class Arithmetic(NamedTuple):
 
 
 def _steady_softmax(logits: tf.Tensor) -> tf.Tensor:
-    """Sums in float64, so that the order of the terms does not show in float32."""
-    weights = tf.exp(logits - tf.reduce_max(logits, axis=-1, keepdims=True))
-    total = tf.reduce_sum(tf.cast(weights, tf.float64), axis=-1, keepdims=True)
-    return weights / tf.cast(total, tf.float32)
+    """With weights in whole numbers, whose sum is exact in any order."""
+    weights = tf.math.rint(tf.exp(logits - (tf.reduce_max(logits, axis=-1, keepdims=True) - _LOG_TOP_WEIGHT)))
+    return weights / tf.reduce_sum(weights, axis=-1, keepdims=True)
 
 
 FLOAT32 = Arithmetic(FloatLinear, tf.matmul, tf.nn.softmax)

@@ -17,9 +17,10 @@ from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, Goals, Hypotheses, p
 from t2x.exporter.search.trace import Trace
 from t2x.exporter.tracing import put_rows, repeat_while, take_rows, true_indices, widen
 
-# Dropping sentences copies the cache, so a run goes on for this many steps, or until this share is done.
+# Dropping sentences copies the cache, so a run goes on for this many steps, or until a share of them is done:
+# one in this many more than the beam's width, since an idle sentence costs more in a wider beam.
 _STEPS_PER_RUN = 8
-_DONE_SHARE = 8
+_DONE_SHARE = 2
 
 
 class _Beams(NamedTuple):
@@ -93,9 +94,11 @@ class Search:
         goals = take_rows(all_goals, rows)
         network_state = self.network.keep(network_state, staying, position, tf.constant(_STEPS_PER_RUN))
 
+        one_in = _DONE_SHARE + tf.shape(beams.last_tokens)[1]
+
         def goes_on(run: _Run) -> tf.Tensor:
             done = tf.reduce_sum(tf.cast(run.beams.done, tf.int32))
-            return (run.position < position + _STEPS_PER_RUN) & (done * _DONE_SHARE < tf.size(rows))
+            return (run.position < position + _STEPS_PER_RUN) & (done * one_in < tf.size(rows))
 
         first = _Run(position, take_rows(beams, staying), network_state)
         run = repeat_while(goes_on, lambda now: self._step(now, goals), first)
