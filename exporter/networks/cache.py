@@ -24,8 +24,11 @@ class Cache(NamedTuple):
     @classmethod
     def empty(cls, batch: tf.Tensor, beam: tf.Tensor, heads: int, depths: Sequence[int]) -> Self:
         """A cache to be compacted before its first step. Its one slot gives `compact` something to copy."""
-        blanks = [tf.zeros([batch, heads, 1, depth]) for depth in depths]
-        layers = tuple(KeysAndValues(blank, blank) for blank in blanks)
+        # No two hold the same value: a session would merge equal copies, which are then written in place.
+        layers = tuple(
+            KeysAndValues(*(tf.fill([batch, heads, 1, depth], (2 * layer + part) * 1e-3) for part in (0, 1)))
+            for layer, depth in enumerate(depths)
+        )
         return cls(layers, tf.fill([batch, beam, 1], HIDDEN), tf.zeros([batch, 1], tf.int32), tf.constant(0))
 
     @classmethod
