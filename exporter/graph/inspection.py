@@ -10,7 +10,7 @@ from t2x.exporter.graph.messages import error_where, first_error
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader
 from t2x.exporter.graph.request import read_request
-from t2x.exporter.graph.row_cutter import RowCutter, segment_options
+from t2x.exporter.graph.row_cutter import RowCutter
 from t2x.exporter.graph.translation import Tensors, Translation
 from t2x.exporter.graph.words import or_blank
 from t2x.exporter.text.cutting import Cut
@@ -50,7 +50,7 @@ class Inspection(Translation):
         errors = first_error(errors, too_many)
         segments = true_indices(tf.gather(errors == "", cut.rows))
         rows, texts = take_rows((cut.rows, self.cutter.sources(cut)), segments)
-        asked = segment_options(cut, options, segments)
+        asked = self.cutter.segment_options(cut, options, segments, texts)
         decoded = self._segments.decode(texts, asked)
 
         faulty = tf.where(decoded.errors != "", tf.range(tf.size(rows)), -1)

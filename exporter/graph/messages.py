@@ -30,7 +30,7 @@ def first_error(*errors: tf.Tensor) -> tf.Tensor:
 
 
 def refuse_call(errors: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-    """For signatures with no `error` output: fails the call with the first error, or passes the outputs on."""
+    """For signatures with no `error` output: fails the call with the first error, or returns the outputs."""
     faults = tf.boolean_mask(errors, errors != "")
     with tf.control_dependencies([tf.debugging.Assert(tf.size(faults) == 0, [faults[:1]])]):
         return tf.identity(outputs)

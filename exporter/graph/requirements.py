@@ -9,8 +9,8 @@ from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import error_where, first_error
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.source import VALUE_MARK, Source
-from t2x.exporter.graph.terms import Terms, find_glossary_terms
-from t2x.exporter.graph.words import WORD_CHARACTER, find_last, owned, split_at
+from t2x.exporter.graph.terms import Glossaries, Terms
+from t2x.exporter.graph.words import WORD_CHARACTER, find_last, owned, split_at, split_words
 from t2x.exporter.search.grid import MOST_REQUIRED_TOKENS
 from t2x.exporter.search.state import NO_TOKEN, NOWHERE, Phrases
 from t2x.exporter.tokenizers.opennmt.settings import PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
@@ -62,7 +62,8 @@ def requirements(model: Model, source: Source, options: Options) -> Requirements
 
 def _gather(model: Model, source: Source, options: Options) -> Requirements:
     texts = tf.where(source.errors == "", source.texts, "")
-    glossary, errors = find_glossary_terms(texts, options["glossary"])
+    glossaries = Glossaries(options["glossary"])
+    glossary = glossaries.find(split_words(tf.where(options["glossary"] == "", "", texts)))
     terms = [glossary]
     if model.term_table:
         terms.append(model.term_table.find(tf.where(options["lexical_constraints"], texts, "")))
@@ -78,7 +79,7 @@ def _gather(model: Model, source: Source, options: Options) -> Requirements:
     batch = tf.size(texts)
     counts = tf.math.unsorted_segment_sum(row_lengths(joined.ids), joined.rows, batch)
     errors = first_error(
-        errors,
+        glossaries.errors,
         error_where(
             counts > MOST_REQUIRED_TOKENS,
             "The constraints and glossary terms of one sentence come to ",

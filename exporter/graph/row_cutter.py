@@ -1,13 +1,18 @@
 """Cuts a request's rows into segments, for one model and each row's options."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import tensorflow as tf
 
+from t2x.exporter.graph.hidden_terms import settle_hidden_terms
 from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.model import Model
 from t2x.exporter.text.cutting import Cut, Cutter
-from t2x.exporter.tracing import row_lengths
+from t2x.exporter.text.pieces import Pieces
+from t2x.exporter.text.prefixes import fit_prefixes
+from t2x.exporter.text.skeleton import Reading
+from t2x.exporter.tracing import row_lengths, traced_once
 
 
 class _ChosenRows(Mapping[str, tf.Tensor]):
@@ -29,7 +34,7 @@ class _ChosenRows(Mapping[str, tf.Tensor]):
 
 class RowCutter(Cutter):
     """For `cut = cutter.cut_rows(...)`, `cutter.sources(cut)` is what the model reads in each segment, and
-    `segment_options(cut, options, segments)` what it is asked. `cut.rows` gives each segment's row.
+    `cutter.segment_options(...)` what it is asked. `cut.rows` gives each segment's row.
     """
 
     def __init__(self, model: Model) -> None:
@@ -37,6 +42,9 @@ class RowCutter(Cutter):
             model.source_tokenizer, model.target_tokenizer, splits_sentences=model.spec.splits_sentences
         )
         self._model = model
+        # Not inlined, so that the server prepares them only when a request first needs them.
+        self._settle_terms = traced_once(settle_hidden_terms, inline=False)
+        self._fit_prefixes = traced_once(partial(fit_prefixes, self.stand_ins), inline=False)
 
     def cut_rows(self, texts: tf.Tensor, options: Options, served: tf.Tensor) -> Cut:
         """All inputs are [batch]. A row that is not served gets no segments."""
@@ -45,19 +53,35 @@ class RowCutter(Cutter):
             ids = self._model.source_ids(chunks, _ChosenRows(options, rows))
             return row_lengths(ids) > self._model.limits.max_source_tokens
 
+        def apply_glossaries(pieces: Pieces) -> Pieces:
+            return tf.cond(
+                tf.reduce_any(options["glossary"] != ""),
+                lambda: self._settle_terms(pieces, is_html(options), options["glossary"]),
+                lambda: pieces,
+            )
+
+        takes_placeholders = options["placeholder_constraints"] | bool(self._model.opennmt_reader)
+        reading = Reading(takes_placeholders, apply_glossaries)
         texts = tf.where(served, texts, "")
         # Tokens that the caller made are not text to be cut up.
         untouched = options["raw"] | options["pretokenized"]
-        return self.cut(texts, untouched & served, is_html(options), has_too_many_tokens)
+        return self.cut(texts, untouched & served, is_html(options), has_too_many_tokens, reading)
+
+    def segment_options(
+        self, cut: Cut, options: Options, segments: tf.Tensor, sources: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        """For the segments with these indices and texts: their rows', but a prefix binds only the first."""
+        rows = tf.gather(cut.rows, segments)
+        is_first = rows != tf.gather(tf.concat([[-1], cut.rows], 0), segments)
+        chosen = dict(_ChosenRows(options, rows))
+        prefixes = tf.where(is_first, chosen["prefix"], "")
+        fitted = tf.cond(
+            tf.reduce_any((prefixes != "") & ~chosen["raw"]),
+            lambda: self._fit_prefixes(cut, segments, sources, prefixes),
+            lambda: prefixes,
+        )
+        return chosen | {"prefix": fitted}
 
 
 def is_html(options: Options) -> tf.Tensor:
     return (options["format"] == "html") & ~options["raw"]
-
-
-def segment_options(cut: Cut, options: Options, segments: tf.Tensor) -> dict[str, tf.Tensor]:
-    """The options of the segments with these indices: their rows', but a prefix binds only a row's first."""
-    rows = tf.gather(cut.rows, segments)
-    is_first = rows != tf.gather(tf.concat([[-1], cut.rows], 0), segments)
-    chosen = dict(_ChosenRows(options, rows))
-    return chosen | {"prefix": tf.where(is_first, chosen["prefix"], "")}

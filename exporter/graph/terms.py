@@ -9,16 +9,18 @@ from t2x.exporter.errors import ExportError
 from t2x.exporter.graph.messages import error_where, first_error, quoted
 from t2x.exporter.graph.source import string_table
 from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned, split_at, split_words, tidy_spaces
-from t2x.exporter.tracing import repeat_while, row_lengths, true_indices
+from t2x.exporter.tracing import repeat_while, row_lengths, take_rows, true_indices
 
 MOST_TERM_WORDS = 32
 
 
 class Terms(NamedTuple):
-    """What the outputs must hold, in the order of the rows and then of the text. Both are [terms]."""
+    """What the outputs must hold, in the order of the rows and then of the text. All are [terms]."""
 
     rows: tf.Tensor
     texts: tf.Tensor
+    starts: tf.Tensor  # the source term's first word, counted through all rows
+    sizes: tf.Tensor  # its words
 
 
 class TermTable(tf.Module):
@@ -38,47 +40,46 @@ class TermTable(tf.Module):
         )
 
     def find(self, texts: tf.Tensor) -> Terms:
-        return _find(texts, lambda rows, runs: self._targets.lookup(runs), self._longest)
+        return _find(split_words(texts), lambda rows, runs: self._targets.lookup(runs), self._longest)
 
 
-def find_glossary_terms(texts: tf.Tensor, glossaries: tf.Tensor) -> tuple[Terms, tf.Tensor]:
-    """The terms, and errors [rows]."""
-    distinct, glossary_of_row = tf.unique(glossaries)
-    lines = split_at(distinct, "\n")
-    owners = lines.value_rowids()
-    sources = tidy_spaces(tf.strings.regex_replace(lines.values, "\t.*", ""))
-    targets = tidy_spaces(tf.strings.regex_replace(lines.values, "^[^\t]*\t", "", replace_global=False))
-    words = split_words(sources)
-    blank = (sources == "") & (targets == "")
-    two_tabs = tf.strings.regex_full_match(lines.values, "(?:[^\t]*\t){2}.*")
-    line_errors = first_error(
-        error_where(
-            ~blank & ((sources == "") | (targets == "") | two_tabs),
-            "glossary has the line ",
-            quoted(lines.values),
-            ", but a line must be a term, or a term, a tab and its translation; mend or remove it.",
-        ),
-        error_where(
-            row_lengths(words) > MOST_TERM_WORDS,
-            "glossary has a term of ",
-            row_lengths(words),
-            f" words and signs, but the limit is {MOST_TERM_WORDS}; shorten it.",
-        ),
-    )
-    faulty = tf.where(line_errors != "", tf.range(tf.size(owners)), -1)
-    errors = or_blank(
-        line_errors, tf.maximum(tf.math.unsorted_segment_max(faulty, owners, tf.size(distinct)), -1)
-    )
+class Glossaries:
+    """The glossaries [rows] of one request."""
 
-    keys = owned(owners, join_rows(words, " "))
+    def __init__(self, glossaries: tf.Tensor) -> None:
+        distinct, self._of_row = tf.unique(glossaries)
+        lines = split_at(distinct, "\n")
+        owners = lines.value_rowids()
+        sources = tidy_spaces(tf.strings.regex_replace(lines.values, "\t.*", ""))
+        targets = tidy_spaces(tf.strings.regex_replace(lines.values, "^[^\t]*\t", "", replace_global=False))
+        words = split_words(sources)
+        blank = (sources == "") & (targets == "")
+        two_tabs = tf.strings.regex_full_match(lines.values, "(?:[^\t]*\t){2}.*")
+        line_errors = first_error(
+            error_where(
+                ~blank & ((sources == "") | (targets == "") | two_tabs),
+                "glossary has the line ",
+                quoted(lines.values),
+                ", but a line must be a term, or a term, a tab and its translation; mend or remove it.",
+            ),
+            error_where(
+                row_lengths(words) > MOST_TERM_WORDS,
+                "glossary has a term of ",
+                row_lengths(words),
+                f" words and signs, but the limit is {MOST_TERM_WORDS}; shorten it.",
+            ),
+        )
+        faulty = tf.where(line_errors != "", tf.range(tf.size(owners)), -1)
+        last_faults = tf.maximum(tf.math.unsorted_segment_max(faulty, owners, tf.size(distinct)), -1)
+        self.errors = tf.gather(or_blank(line_errors, last_faults), self._of_row)
+        self._keys, self._targets = owned(owners, join_rows(words, " ")), targets
+        self._longest = tf.minimum(tf.reduce_max(row_lengths(words)), MOST_TERM_WORDS)
 
-    def translate(rows: tf.Tensor, runs: tf.Tensor) -> tf.Tensor:
-        return or_blank(targets, find_last(keys, owned(tf.gather(glossary_of_row, rows), runs)))
+    def find(self, words: tf.RaggedTensor) -> Terms:
+        def translate(rows: tf.Tensor, runs: tf.Tensor) -> tf.Tensor:
+            return or_blank(self._targets, find_last(self._keys, owned(tf.gather(self._of_row, rows), runs)))
 
-    longest = tf.minimum(tf.reduce_max(row_lengths(words)), MOST_TERM_WORDS)
-    return _find(tf.where(glossaries == "", "", texts), translate, longest), tf.gather(
-        errors, glossary_of_row
-    )
+        return _find(words, translate, self._longest)
 
 
 class _Matches(NamedTuple):
@@ -91,10 +92,9 @@ class _Matches(NamedTuple):
 
 
 def _find(
-    texts: tf.Tensor, translate: Callable[[tf.Tensor, tf.Tensor], tf.Tensor], longest: tf.Tensor | int
+    words: tf.RaggedTensor, translate: Callable[[tf.Tensor, tf.Tensor], tf.Tensor], longest: tf.Tensor | int
 ) -> Terms:
     """`translate(rows, runs of words)` gives the empty string for a run that is no term."""
-    words = split_words(texts)
     rows = tf.cast(words.value_rowids(), tf.int32)
     place = tf.range(tf.size(rows))
     row_ends = tf.gather(tf.cast(words.row_limits(), tf.int32), rows)
@@ -113,7 +113,7 @@ def _find(
     first = _Matches(tf.constant(1), words.values, words.values, tf.zeros_like(place))
     found = repeat_while(lambda found: found.size <= longest, look, first)
     starts = true_indices(_leftmost(found.sizes))
-    return Terms(tf.gather(rows, starts), tf.gather(found.translations, starts))
+    return Terms(*take_rows((rows, found.translations, place, found.sizes), starts))
 
 
 def _leftmost(sizes: tf.Tensor) -> tf.Tensor:

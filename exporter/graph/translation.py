@@ -8,7 +8,7 @@ from t2x.exporter.graph.messages import first_error, refuse_call
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader, RowOptions
 from t2x.exporter.graph.request import read_request
-from t2x.exporter.graph.row_cutter import RowCutter, is_html, segment_options
+from t2x.exporter.graph.row_cutter import RowCutter, is_html
 from t2x.exporter.graph.segments import Segments
 from t2x.exporter.search.state import IMPOSSIBLE
 from t2x.exporter.text.attempts import Answers, translate_segments
@@ -51,7 +51,7 @@ class Translation:
         cut = self.cutter.cut_rows(sentences, options, errors == "")
 
         def translate(texts: tf.Tensor, segments: tf.Tensor) -> Answers:
-            chosen = segment_options(cut, options, segments)
+            chosen = self.cutter.segment_options(cut, options, segments, texts)
             return self._segments.translate(texts, chosen, refuse_errors)
 
         answers, _ = translate_segments(self.cutter, cut, is_html(options), translate, slots)

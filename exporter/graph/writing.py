@@ -13,8 +13,9 @@ from t2x.exporter.graph.replay import Outputs, Replayed, replay
 from t2x.exporter.graph.source import Source, any_in_row
 from t2x.exporter.graph.splice import splice
 from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned, split_at
-from t2x.exporter.search.state import NOWHERE
+from t2x.exporter.search.state import NO_TOKEN, NOWHERE
 from t2x.exporter.search.stop import find_stop
+from t2x.exporter.text.pieces import rest_after, start_like
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokens import word_of
 from t2x.exporter.tracing import take_rows
@@ -73,11 +74,28 @@ class Writer:
                 lambda: splice(render, tokens, spans, terms, some_word),
                 lambda: render(tokens),
             )
+            texts = self._with_prefixes_spelled(texts)
         texts, stopped = _cut_at_stop(texts, tf.gather(self._options["stop"], self._output_rows))
         texts, stopped = (
             tf.reshape(flat, tf.shape(self._found.scores)) for flat in (valid_utf8(texts), stopped)
         )
         return Written(texts, self._found.ended | stopped, replacements, replayed)
+
+    def _with_prefixes_spelled(self, texts: tf.Tensor) -> tf.Tensor:
+        """Unknown characters and case are lost on a prefix's way through the vocabulary."""
+        asked = (self._options["prefix"] != "") & ~self._options["raw"]
+
+        def spell() -> tf.Tensor:
+            ids = self._job.goals.prefix
+            forced = self._model.target_tokenizer.detokenize(tf.ragged.boolean_mask(ids, ids != NO_TOKEN))
+            forced, given = (tf.strings.strip(each) for each in (forced, self._options["prefix"]))
+            forced, given, wanted = take_rows((forced, given, asked), self._output_rows)
+            # A model with the case feature writes the forced words in a case of its own.
+            starts = valid_utf8(start_like(texts, forced))
+            begun = tf.strings.lower(starts, "utf-8") == tf.strings.lower(valid_utf8(forced), "utf-8")
+            return tf.where(wanted & begun, given + rest_after(texts, forced), texts)
+
+        return tf.cond(tf.reduce_any(asked), spell, lambda: texts)
 
     def _terms(self, spellings: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Of the terms to spell out: the length and text at each first token, and the tokens covered."""

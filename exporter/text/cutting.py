@@ -9,7 +9,7 @@ from t2x.exporter.text.characters import ASIDE, BLANK, BREAK, CLOSE, MARKS, OPEN
 from t2x.exporter.text.overlong import split_overlong
 from t2x.exporter.text.pieces import join, matches, remove, rest_after
 from t2x.exporter.text.sentences import split_blocks, split_sentences
-from t2x.exporter.text.skeleton import ANY_MARK, Spans, put_in_spans, take_out_spans
+from t2x.exporter.text.skeleton import ANY_MARK, Reading, Spans, put_in_spans, take_out_spans
 from t2x.exporter.text.stand_ins import StandIns
 from t2x.exporter.text.vectors import as_int
 from t2x.exporter.text.vocabulary import Vocabulary
@@ -20,6 +20,7 @@ from t2x.exporter.tracing import take_rows, true_indices
 _EDGE = f"[{SPACE}{ASIDE}{OPEN}{CLOSE}{BLANK}{BREAK}]"
 _LIST_MARKER = r"(?:[-*+•◦▪‣·>]|#{1,6}|\d{1,2}\))[ \t]"
 _WIDEST_STAND_IN = " [100] "
+_PLAIN_READING = Reading()
 
 
 class Cut(NamedTuple):
@@ -48,9 +49,10 @@ class Cutter:
         is_raw: tf.Tensor,
         is_html: tf.Tensor,
         has_too_many_tokens: Callable[[tf.Tensor, tf.Tensor], tf.Tensor],
+        reading: Reading = _PLAIN_READING,
     ) -> Cut:
         """All inputs are [batch]. The callback takes texts and the row of each."""
-        skeletons, spans = take_out_spans(tf.where(is_raw, "", texts), is_html, self._vocabulary)
+        skeletons, spans = take_out_spans(tf.where(is_raw, "", texts), is_html, self._vocabulary, reading)
         if self.splits_sentences:
             chunks, rows = split_overlong(
                 *split_sentences(skeletons, is_html),

@@ -7,7 +7,7 @@ from t2x.exporter.text.entities import ENTITY, SPACE_ENTITY
 from t2x.exporter.text.pieces import Pieces, find_spans, matches
 
 # An address ends at a space, a quote or CJK punctuation. Sentence punctuation after it is not part of it.
-_NOT_IN_URL = r"""\s\p{Z}\x{85}<>"()\[\]{}“”‘’„«»…—\x{3001}-\x{3011}\x{FF01}-\x{FF1F}"""
+_NOT_IN_URL = r"""\s\p{Z}\x{85}<>"()\[\]{}“”‘’„«»…—｟｠\x{3001}-\x{3011}\x{FF01}-\x{FF1F}"""
 _BRACKETED = rf"\([^{_NOT_IN_URL}]*\)|\[[^{_NOT_IN_URL}]*\]|\{{+[^{_NOT_IN_URL}]*\}}+"
 # An entity other than &amp; ends it too, so a bare & counts only where it starts a parameter.
 _PARAMETER = r"(?:&[\w%.\[\]-]*)+=|&amp;"

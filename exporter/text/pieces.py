@@ -65,6 +65,13 @@ def remove(texts: tf.Tensor, pattern: str) -> tf.Tensor:
     return tf.strings.regex_replace(texts, f"(?s){pattern}", "")
 
 
+def start_like(texts: tf.Tensor, starts: tf.Tensor) -> tf.Tensor:
+    """As many bytes of each text as `starts` has."""
+    sizes = tf.strings.length(starts)
+    return tf.strings.substr(texts, tf.zeros_like(sizes), sizes)
+
+
 def rest_after(texts: tf.Tensor, starts: tf.Tensor) -> tf.Tensor:
     """Each text without its start, which is given as a string."""
-    return tf.strings.substr(texts, tf.strings.length(starts), tf.strings.length(texts))
+    sizes = tf.strings.length(texts)
+    return tf.strings.substr(texts, tf.minimum(tf.strings.length(starts), sizes), sizes)

@@ -2,7 +2,17 @@
 
 import tensorflow as tf
 
-from t2x.exporter.text.characters import ASIDE, BLANK, BREAK, CLOSE, LINE_END, OPEN, SPACE, WORD
+from t2x.exporter.text.characters import (
+    ASIDE,
+    BLANK,
+    BREAK,
+    CLOSE,
+    LINE_END,
+    OPEN,
+    OPENNMT_PLACEHOLDER,
+    SPACE,
+    WORD,
+)
 from t2x.exporter.text.pieces import join, matches, split_at
 from t2x.exporter.text.vectors import as_int, following, previous, starts_run
 from t2x.exporter.tracing import true_indices
@@ -37,6 +47,7 @@ _ENDING = "|".join(
         rf"{_CJK_STOP}[”’」』）){CLOSE}]*{_GAP}*",
         rf"[\t{LINE_END}]{_GAP}*",
         BREAK,
+        OPENNMT_PLACEHOLDER,  # ends nothing, but hides the stops in it
     ]
 )
 _WORD_START = r"(?:.*[^\pL\d.'’])?"
@@ -90,5 +101,5 @@ def _ends_sentence(before: tf.Tensor, ending: tf.Tensor, after: tf.Tensor) -> tf
     carries_on = matches(after, rf"{_OPENERS}[\p{{Ll}},;:].*") & ~without_capitals
     # Japanese quotes a whole sentence and goes on: 「はい。」と言った。
     quoted = matches(ending, ".*[」』]") & matches(after, "[とっ].*")
-    is_stop = ~matches(ending, f"{_GAP}+")
+    is_stop = ~matches(ending, f"{_GAP}+|{OPENNMT_PLACEHOLDER}")
     return tf.where(matches(ending, f"{_CJK_STOP}.*"), ~quoted, is_stop & ~abbreviated & ~carries_on)

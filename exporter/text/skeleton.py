@@ -1,10 +1,11 @@
 """A row's skeleton: its text with one mark in place of each span. The spans are listed beside it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.text.characters import ALPHABETIC, CLOSE, MARKS, OPEN, Kind
+from t2x.exporter.text.characters import ALPHABETIC, CLOSE, MARKS, OPEN, OPENNMT_PLACEHOLDER, Kind
 from t2x.exporter.text.entities import escape, read_letters
 from t2x.exporter.text.markup import find_tags
 from t2x.exporter.text.patterns import find_patterns
@@ -16,6 +17,14 @@ from t2x.exporter.tracing import take_rows, true_indices
 ANY_MARK = f"[{MARKS}]"
 _PLAIN = r"""(?:[A-Za-z\d\s.,;!?'"()“”‘’–—-]|:\s)*"""
 _LETTERS = f"[{ALPHABETIC}]+"
+_KEPT_WHOLE = len(Kind)  # text in which no span is looked for
+
+
+class Reading(NamedTuple):
+    """What a model's options change about the spans."""
+
+    takes_placeholders: tf.Tensor | bool = False  # [batch]: whether ｟name：value｠ goes to the model
+    revise: Callable[[Pieces], Pieces] = lambda pieces: pieces
 
 
 class Spans(NamedTuple):
@@ -29,21 +38,29 @@ class Spans(NamedTuple):
     depth_after: tf.Tensor
 
 
-def take_out_spans(texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary) -> tuple[tf.Tensor, Spans]:
+def take_out_spans(
+    texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary, reading: Reading
+) -> tuple[tf.Tensor, Spans]:
     """The skeleton of each row [batch], and the spans of all rows."""
     # Most requests hold nothing that could start a span, and are spared the search.
     plain = tf.reduce_all(matches(texts, _PLAIN) & ~matches(texts, r"(?i).*www\..*"))
     no_numbers = tf.zeros([0], tf.int32)
     no_spans = Spans(tf.zeros([0], tf.string), no_numbers, tf.zeros([0], tf.bool), *[no_numbers] * 3)
-    return tf.cond(plain, lambda: (texts, no_spans), lambda: _take_out_spans(texts, is_html, vocabulary))
+    return tf.cond(
+        plain, lambda: (texts, no_spans), lambda: _take_out_spans(texts, is_html, vocabulary, reading)
+    )
 
 
-def _take_out_spans(texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary) -> tuple[tf.Tensor, Spans]:
+def _take_out_spans(
+    texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary, reading: Reading
+) -> tuple[tf.Tensor, Spans]:
     pieces = find_tags(texts, is_html)
     html_text = tf.gather(is_html, pieces.rows) & (pieces.kinds == Kind.TEXT)
     read = tf.where(html_text, read_letters(tf.where(html_text, pieces.texts, "")), pieces.texts)
-    pieces = _escape_strays(find_patterns(pieces._replace(texts=read)), is_html)
-    skeletons, spans = _merge(vocabulary.find_unknown(pieces), tf.size(texts))
+    pieces = _find_placeholders(pieces._replace(texts=read), is_html, reading.takes_placeholders)
+    pieces = vocabulary.find_unknown(_escape_strays(find_patterns(pieces), is_html))
+    pieces = pieces._replace(kinds=tf.where(pieces.kinds == _KEPT_WHOLE, Kind.TEXT, pieces.kinds))
+    skeletons, spans = _merge(reading.revise(pieces), tf.size(texts))
     # A tag inside a word moves to the word's edge, or the model would be handed two halves.
     skeletons = tf.strings.regex_replace(skeletons, f"({_LETTERS}){OPEN}({_LETTERS})", rf"{OPEN}\1\2")
     return tf.strings.regex_replace(skeletons, f"({_LETTERS}){CLOSE}({_LETTERS})", rf"\1\2{CLOSE}"), spans
@@ -54,6 +71,17 @@ def put_in_spans(skeletons: tf.Tensor, span_texts: tf.Tensor) -> tf.Tensor:
     parts = split_at(skeletons, ANY_MARK)
     texts = tf.tensor_scatter_nd_update(parts.texts, tf.where(parts.is_match), span_texts)
     return join(texts, parts.owners, tf.size(skeletons))
+
+
+def _find_placeholders(pieces: Pieces, is_html: tf.Tensor, go_to_model: tf.Tensor | bool) -> Pieces:
+    """Each of OpenNMT's placeholders either reaches the model whole, or is a span."""
+    texts, kinds, rows = find_spans(
+        pieces, OPENNMT_PLACEHOLDER, lambda found: tf.fill(tf.shape(found), _KEPT_WHOLE)
+    )
+    html, taken = take_rows((is_html, tf.broadcast_to(go_to_model, tf.shape(is_html))), rows)
+    # What has to be escaped is left to the later steps.
+    own_kinds = tf.where(html & matches(texts, ".*[<>&].*"), Kind.TEXT, tf.where(taken, kinds, Kind.WORD))
+    return Pieces(texts, tf.where(kinds == _KEPT_WHOLE, own_kinds, kinds), rows)
 
 
 def _escape_strays(pieces: Pieces, is_html: tf.Tensor) -> Pieces:

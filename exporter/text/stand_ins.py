@@ -11,6 +11,7 @@ from t2x.exporter.text.skeleton import ANY_MARK
 from t2x.exporter.text.vectors import as_int, following, previous
 from t2x.exporter.text.vocabulary import round_trip
 from t2x.exporter.tokenizers.base import Tokenizer
+from t2x.exporter.tracing import put_rows, take_rows, true_indices
 
 # What stands before and after the number. A sentence whose translation lost one is tried in the next style.
 _STYLES = (("X", ""), ("[", "]"))
@@ -69,6 +70,18 @@ class StandIns:
         marks = tf.where(is_mark)
         per_span = (tf.gather_nd(values, marks) for values in (offsets, glued_before, glued_after))
         return Written(sources, first_numbers, *per_span)
+
+    def find(self, sources: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
+        """The stand-in of each span, from written texts [segments] that have `counts` spans."""
+        none = tf.fill([tf.reduce_sum(counts)], "")
+        if not self._styles:
+            return none
+        texts, owners, is_match = split_at(tf.where(counts > 0, sources, ""), STAND_IN)
+        numbers = read_numbers(texts, is_match)
+        from_last = tf.gather(tf.math.segment_max(numbers, owners), owners) - numbers
+        found = true_indices((numbers > 0) & (from_last < tf.gather(counts, owners)))
+        spans = tf.gather(tf.cumsum(counts), owners) - 1 - from_last
+        return put_rows(none, *take_rows((spans, texts), found))
 
 
 def read_numbers(texts: tf.Tensor, is_stand_in: tf.Tensor) -> tf.Tensor:

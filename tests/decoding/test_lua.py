@@ -202,6 +202,14 @@ def test_a_glossary_spells_words_that_the_vocabulary_lacks(words):
     assert "Katze" in with_case().best("The dog costs 5 euros.", glossary={"dog": "Katze"})["text"].split()
 
 
+@pytest.mark.parametrize("value", ["12", "https://a.example/b", "Łódź. Yes {x}"])
+def test_a_placeholder_reaches_the_model_whole_without_raw(words, value):
+    sentence = f"The dog costs ｟num：{value}｠ euros."
+    [found] = words([sentence], placeholder_constraints=True, raw=False)
+    assert found == words([sentence], placeholder_constraints=True)[0]
+    assert found["hypotheses"][0]["text"].count(value) == 1
+
+
 def test_features(words):
     tokens = "hello￨C ￭,￨N anna￨C ￭!￨N"
     found = with_case()([tokens], pretokenized=True)[0]

@@ -81,3 +81,44 @@ def test_a_paragraph_adds_up_from_its_sentences(translator):
 def test_max_length_holds_for_each_sentence_and_prefix_for_the_first(translator):
     results = translator.translate(["First. Second.", "Third."], max_length=3, prefix="z")
     assert [(result.text, result.truncated) for result in results] == [("zIR sEC", True), ("zHI", True)]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "glossary", "form", "expected"),
+    [
+        ("to Łódź now", {"Łódź": "Lodsch"}, "text", "TO Lodsch NOW"),
+        ("in New Łódź, Łódź", {"New Łódź": "Neu-Lodsch"}, "text", "IN Neu-Lodsch, Łódź"),
+        ("New\nŁódź", {"New Łódź": "Neu-Lodsch"}, "text", "nEW\nŁódź"),
+        ("東京", {"東京": "Tokio"}, "text", "Tokio"),
+        ("at https://a.example/b", {"example": "Beispiel"}, "text", "AT https://a.example/b"),
+        ("our <b>R&amp;D</b> lab", {"R&D": "F&E", "<b>": "x"}, "html", "OUR <b>F&amp;E</b> LAB"),
+    ],
+)
+def test_a_glossary_term_may_hold_whole_spans(translator, sentence, glossary, form, expected):
+    assert translator.translate([sentence], glossary=glossary, format=form)[0].text == expected
+
+
+@pytest.mark.parametrize(
+    ("sentence", "prefix", "form", "expected"),
+    [
+        ("hi {name}, bye", "Ho {name}", "text", "Ho {name}, BYE"),
+        ("hi %s or %s, X7", "Ho %s or", "text", "Ho %s or %s, x7"),
+        ("- hi there", "- Ho", "text", "- Ho THERE"),
+        ("<p>a <b>b</b> c</p>", "<p>x <b>y</b>", "html", "<p>x <b>y</b> C</p>"),
+        ("go on", "Łó", "text", "Łó ON"),
+    ],
+)
+def test_a_prefix_comes_back_whole_and_its_spans_once(translator, sentence, prefix, form, expected):
+    assert translator.translate([sentence], prefix=prefix, format=form)[0].text == expected
+
+
+def test_a_prefix_and_a_glossary_leave_other_rows_alone(server):
+    rows = ["a {b} c", "a Ł c", "a Ł c", "ab"]
+    options = ["prefix=z%20%7Bb%7D", "", "glossary=%C5%81%09L", "raw=true&prefix=z"]
+    with Client(server.grpc_url, model="model") as client:
+        outputs = client.predict({"sentence": rows, "options": options}, "translate")
+    assert [texts[0] for texts in outputs["translations"]] == ["z {b} C", "A Ł C", "A L C", "zB"]
+
+
+def test_an_opennmt_placeholder_is_a_span_for_other_models(translator):
+    assert translator.translate(["to ｟who：Mr X. Li｠ now"])[0].text == "TO ｟who：Mr X. Li｠ NOW"
