@@ -144,9 +144,7 @@ def report(
         tokenizer = rivals.load_tokenizer(job.model)
         return sum(job.fixed_length or len(tokenizer.encode(text).ids) for text in texts) / seconds
 
-    print(
-        f"{'':20}{'tokens/s':>9}{'ms/request':>12}{'peak MB':>9}{'BLEU':>7}{'same as t2x':>13}  t2x is faster by"
-    )
+    print(f"{'':20}{'tokens/s':>9}{'ms/request':>12}{'peak MB':>9}{'BLEU':>7}{'same text':>13}  t2x's gain")
     for label, peak in peaks.items():
         texts = rounds[0][label][1]
         ratios = [speed(*each["t2x"]) / speed(*each[label]) for each in rounds]
@@ -155,7 +153,8 @@ def report(
         print(
             f"{label:20}{median(speed(*each[label]) for each in rounds):9.0f}"
             f"{median(each[label][0] for each in rounds) * 1000 / requests:12.0f}{peak() / 1e6:9.0f}{bleu:>7}"
-            f"{'-' if job.fixed_length else same:>13}  {median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})",
+            f"{'-' if job.fixed_length else same:>13}  "
+            f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})",
             flush=True,
         )
 

@@ -106,8 +106,8 @@ def _check_beam(defaults: dict[str, Value | None], settings: ExportSettings) -> 
     beam_size, n_best = int(defaults["beam_size"] or 1), int(defaults["n_best"] or 1)
     if defaults["temperature"] and beam_size > 1 and "beam_size" in settings.defaults:
         raise ExportError(
-            f"beam_size is {beam_size} and temperature is {defaults['temperature']}, but sampling follows a single "
-            "hypothesis; set --beam_size 1 or --temperature 0."
+            f"beam_size is {beam_size} and temperature is {defaults['temperature']}, but sampling "
+            "follows a single hypothesis; set --beam_size 1 or --temperature 0."
         )
     if n_best > beam_size:
         raise ExportError(

@@ -9,9 +9,8 @@ import pytest
 import tensorflow as tf
 
 from t2x.client import Translator
-from t2x.exporter.export import export
 from t2x.exporter.importers import ImportRequest
-from tests.serving import serve
+from tests.exports import serve_exports
 
 T2T = Path(__file__).parent / "fixtures" / "t2t"
 T5 = Path(__file__).parent / "fixtures" / "t5"
@@ -61,12 +60,5 @@ def write_variables(train, variables, name=None):
 @contextmanager
 def translators(specs, folder):
     """Exports each named spec, and yields a `Translator` for each from one running server."""
-    entries = []
-    for name, spec in specs.items():
-        export(spec, folder / name)
-        entries.append(
-            f'config {{ name: "{name}" base_path: "{folder / name}" model_platform: "tensorflow" }}'
-        )
-    (folder / "models.config").write_text(f"model_config_list {{ {' '.join(entries)} }}")
-    with serve(f"--model_config_file={folder / 'models.config'}") as server, ExitStack() as opened:
+    with serve_exports(folder, specs) as server, ExitStack() as opened:
         yield {name: opened.enter_context(Translator(server.grpc_url, model=name)) for name in specs}

@@ -7,7 +7,6 @@ import keras
 import tensorflow as tf
 
 from t2x.exporter.importers import ImportRequest, import_model
-from tests.serving import serve
 
 TRANSFORMER = Path(__file__).parent / "fixtures" / "tf-tutorial-transformer"
 CHAR_RNN = Path(__file__).parent / "fixtures" / "tf-tutorial-char-rnn"
@@ -23,17 +22,6 @@ def read_cases(path):
 
 def load(source, **flags):
     return import_model(ImportRequest(source=str(source), **flags))
-
-
-def serve_models(folder, *flags):
-    """`serve`, for each folder of versions in `folder`, under its own name."""
-    models = (
-        f'config {{ name: "{path.name}" base_path: "{path}" model_platform: "tensorflow" }}'
-        for path in folder.iterdir()
-        if path.is_dir()
-    )
-    (folder / "models.config").write_text(f"model_config_list {{ {' '.join(models)} }}")
-    return serve(f"--model_config_file={folder / 'models.config'}", *flags)
 
 
 class CharacterModel(keras.Model):

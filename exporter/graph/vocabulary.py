@@ -8,7 +8,6 @@ import tensorflow as tf
 from t2x.exporter.graph.words import WORD_CHARACTER
 from t2x.exporter.tokenizers.base import Tokenizer, TokenizerSpec
 from t2x.exporter.tokenizers.characters import CharacterSpec
-from t2x.exporter.tokenizers.sentencepiece import SentencePieceSpec
 from t2x.exporter.tokenizers.wordpiece import UNKNOWN, WordPieceSpec
 
 
@@ -73,11 +72,6 @@ class Vocabulary:
 
 
 def _entries(spec: TokenizerSpec) -> tuple[str, ...] | None:
-    if isinstance(spec, SentencePieceSpec):
-        texts = dict(enumerate(text for text, _ in spec.pieces)) | {
-            id_: text for text, id_ in spec.added.ids.items()
-        }
-        return tuple(texts.get(id_, "") for id_ in range(max(texts) + 1))
     if isinstance(spec, WordPieceSpec):
         return spec.pieces
     if isinstance(spec, CharacterSpec):

@@ -1,7 +1,7 @@
 """How a network computes: in float32 or in int8.
 
-Rounding to int8 turns a difference in the last bit of a float into a whole level, and that changes answers. So
-in int8 the float parts must give a row the same bits in any batch, whatever padding it has.
+Rounding to int8 turns a difference in the last bit of a float into a whole level, and that changes answers.
+So in int8 the float parts must give a row the same bits in any batch, whatever padding it has.
 """
 
 import math

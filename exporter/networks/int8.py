@@ -43,8 +43,8 @@ class Int8Linear(tf.Module):
         kernel, input_scale, self._unbalance = dense.kernel, role.input_scale, None
         if role.input_spread is not None:
             balance = _balance(kernel, role.input_spread)
-            kernel, self._unbalance = kernel * balance[:, None], 1 / balance
-            input_scale = self._unbalance if input_scale is None else input_scale / balance
+            kernel, self._unbalance = kernel * balance[:, None], np.reciprocal(balance)
+            input_scale = self._unbalance if input_scale is None else input_scale * self._unbalance
         steps = _weight_steps(kernel)
         levels = np.rint(kernel / steps).astype(np.int8)
         # The op takes unsigned inputs. Signed ones are shifted up, and the op's bias takes the shift out.

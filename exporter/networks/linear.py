@@ -90,7 +90,7 @@ class Normalizer(tf.Module):
         if self._centre:
             x = x - tf.reduce_mean(x, axis=1, keepdims=True)
         length = tf.math.reduce_euclidean_norm(x, axis=1, keepdims=True)
-        # Rsqrt rounds differently at different places in a batch, and Grappler would turn a plain division into it.
+        # Rsqrt rounds differently from row to row, and Grappler turns a plain division to it.
         return Scaled(
             x, tf.math.divide_no_nan(self._root_of_width, tf.sqrt(tf.square(length) + self._epsilon))
         )

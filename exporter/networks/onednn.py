@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import tensorflow as tf
-
-_Value = tf.compat.v1.AttrValue
+from tensorflow.core.framework.attr_value_pb2 import AttrValue
 
 
 def quantized_product(
@@ -21,12 +20,14 @@ def quantized_product(
     product = _add_op(
         "_QuantizedMatMul",
         operands,
-        **{name: _Value(type=dtype.as_datatype_enum) for name, dtype in types.items()},
+        **{name: AttrValue(type=dtype.as_datatype_enum) for name, dtype in types.items()},
         Thost_inputs=_type_list([operand.dtype for operand in operands]),
         Thost_outputs=_type_list([tf.float32]),
         Tdevice_inputs=_type_list([]),
         Tdevice_outputs=_type_list([]),
-        fused_ops=_Value(list=_Value.ListValue(s=[b"BiasAdd", *([b"Relu"] if relu else []), b"Dequantize"])),
+        fused_ops=AttrValue(
+            list=AttrValue.ListValue(s=[b"BiasAdd", *([b"Relu"] if relu else []), b"Dequantize"])
+        ),
     )
     product.set_shape([None, kernel.shape[1]])
     return product
@@ -37,16 +38,16 @@ def batch_product(left: tf.Tensor, right: tf.Tensor, *, transpose_b: bool = Fals
     return _add_op(
         "_MklBatchMatMulV2",
         [left, right],
-        T=_Value(type=tf.float32.as_datatype_enum),
-        adj_y=_Value(b=transpose_b),
-        _kernel=_Value(s=b"MklNameChangeOp"),
+        T=AttrValue(type=tf.float32.as_datatype_enum),
+        adj_y=AttrValue(b=transpose_b),
+        _kernel=AttrValue(s=b"MklNameChangeOp"),
     )
 
 
-def _type_list(dtypes: Sequence[tf.DType]) -> _Value:
-    return _Value(list=_Value.ListValue(type=[dtype.as_datatype_enum for dtype in dtypes]))
+def _type_list(dtypes: Sequence[tf.DType]) -> AttrValue:
+    return AttrValue(list=AttrValue.ListValue(type=[dtype.as_datatype_enum for dtype in dtypes]))
 
 
-def _add_op(kind: str, operands: list[tf.Tensor], **attributes: _Value) -> tf.Tensor:
+def _add_op(kind: str, operands: list[tf.Tensor], **attributes: AttrValue) -> tf.Tensor:
     graph = tf.compat.v1.get_default_graph()
     return graph.create_op(kind, operands, [tf.float32], name=kind.lstrip("_"), attrs=attributes).outputs[0]

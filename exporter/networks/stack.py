@@ -90,7 +90,7 @@ class Stack(tf.Module):
         memory: Memory | None = None,
         remember: Remember | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor | None]:
-        """The output [rows, width], and the last layer's attention to the memory [batch, heads, queries, places]."""
+        """The output [rows, width], and the last cross-attention [batch, heads, queries, places]."""
         attention = None
         if self._position_bias is not None:
             position_bias = tf.transpose(by_distance(self._position_bias(), sight.distances), [0, 3, 1, 2])

@@ -1,4 +1,4 @@
-"""The int8 mode's stop rule for Transformers' models, which does not wait for hypotheses that nobody reads."""
+"""The int8 mode's stop rule for Transformers' models, which waits for no hypothesis that nobody reads."""
 
 import tensorflow as tf
 
@@ -9,9 +9,9 @@ _FREE_TOKENS = 2
 
 
 class HastyTransformers(Transformers):
-    """Also stops once the best live hypothesis would trail the n_best finished ones even with two free tokens.
+    """Also stops once the best live hypothesis would trail the n_best even with two free tokens.
 
-    Transformers goes on until a whole beam has finished. A length_norm above 1 rewards length too much to guess.
+    Transformers waits for a whole beam. A length_norm above 1 rewards length too much for this guess.
     """
 
     def is_done(

@@ -15,7 +15,7 @@ def _seen(live: Hypotheses, goals: Goals, margin: int | tf.Tensor = 0) -> tf.Ten
 
 
 def penalize_repeats(odds: Odds, live: Hypotheses, goals: Goals) -> Odds:
-    """As in Transformers, the penalty acts on logits in a beam of one, and on log-probabilities in a wider one."""
+    """As in Transformers, it acts on logits in a beam of one, and on log-probabilities in a wider one."""
     penalized = goals.repetition_penalty != 1
 
     def penalize() -> Odds:

@@ -8,7 +8,8 @@ import pytest
 import requests
 
 from t2x.exporter.export import export
-from tests.tutorials import CHAR_RNN, TRANSFORMER, load, read_cases, serve_models
+from tests.serving import serve_models
+from tests.tutorials import CHAR_RNN, TRANSFORMER, load, read_cases
 
 VERSIONS = ["keras2", "keras3"]
 NEAR_TIE = 2e-4

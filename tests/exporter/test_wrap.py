@@ -12,8 +12,8 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from t2x.exporter.errors import ExportError
 from t2x.exporter.wrap import wrap
 from t2x.signatures.description import DESCRIPTION_FILE
-from tests.serving import TOY_MODELS
-from tests.tutorials import CharacterModel, OneStep, serve_models
+from tests.serving import TOY_MODELS, serve_models
+from tests.tutorials import CharacterModel, OneStep
 
 TEXT = tf.TensorSpec([], tf.string)
 TEXTS = tf.TensorSpec([None], tf.string)

@@ -1,6 +1,6 @@
 """Toy networks whose next-token probabilities are written down, so that answers can be worked out.
 
-A source's first character picks the table. "a" is this chain, in which greedy search takes "a" and regrets it:
+A source's first character picks the table. "a" is this chain, where greedy search takes "a" and regrets it:
 
     start -> a 0.5, b 0.4, end 0.1
     a     -> a 0.25, b 0.3, c 0.1, end 0.35

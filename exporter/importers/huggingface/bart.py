@@ -101,7 +101,7 @@ class _Network:
             raise config.unsupported("decoder_attention_heads", f"{heads}, as in the encoder")
         source, target, output = self._embeddings()
         has_bias = "final_logits_bias" in weights
-        bias = weights.take("final_logits_bias", 1, self.target_size)[0] if has_bias else np.float32([])
+        bias = weights.take("final_logits_bias", 1, self.target_size)[0] if has_bias else None
         network = TransformerSpec(
             encoder=self._stack("encoder", source),
             decoder=self._stack("decoder", target),
@@ -112,7 +112,7 @@ class _Network:
             norm_place=self._family.norm_place,
             norm_epsilon=1e-5,
             activation=parts.activation(config, self._family.activation),
-            output_bias=np.asarray(bias) if bias.any() else None,
+            output_bias=bias if bias is not None and bias.any() else None,
         )
         weights.refuse_leftovers()
         return network

@@ -87,7 +87,8 @@ class _Network:
         kernels = np.split(self._weights.take(f"{scope}.attn.c_attn.weight", width, 3 * width), 3, axis=1)
         biases = np.split(self._weights.take(f"{scope}.attn.c_attn.bias", 3 * width), 3)
         if self._config.get("scale_attn_by_inverse_layer_idx", bool, False):
-            kernels[0], biases[0] = kernels[0] / (number + 1), biases[0] / (number + 1)
+            factor = np.float32(1 / (number + 1))
+            kernels[0], biases[0] = kernels[0] * factor, biases[0] * factor
         query, key, value = map(Dense, kernels, biases)
         first_norm, second_norm = (parts.layer_norm(self._weights, f"{scope}.ln_{n}", width) for n in (1, 2))
         return Layer(

@@ -1,0 +1,120 @@
+"""int8 products and exports: close to float32, exact without VNNI, and the same bits in any batch."""
+
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from benchmarks import random_models
+from t2x.client import Client, Translator
+from t2x.exporter.api import CharacterSpec, ExportSettings, ModelSpec, SearchRules, TransformersFinish
+from t2x.exporter.networks.int8 import Int8Linear
+from t2x.exporter.networks.linear import FloatLinear, Role, Scaled
+from t2x.exporter.networks.spec import Dense
+from tests.exports import serve_exports
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 needs oneDNN on x86-64")
+
+RANDOM = np.random.default_rng(0)
+CHARACTERS = tuple(map(chr, range(0x4E00, 0x4E00 + 4200)))  # enough for the estimated normalizer
+TEXTS = ["".join(RANDOM.choice(CHARACTERS, size)) for size in RANDOM.integers(1, 70, 24)]
+
+
+def relative_error(dense, role, inputs):
+    def run(linear):
+        return tf.function(lambda x: linear(Scaled(x)).resolve())(inputs).numpy()
+
+    exact, rounded = run(FloatLinear(dense, role=role)), run(Int8Linear(dense, role=role))
+    return np.linalg.norm(rounded - exact) / np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("biased", [False, True])
+@pytest.mark.parametrize("role", [Role(), Role(relu=True), Role(after_relu=True)])
+def test_products_are_close_to_float32(biased, role):
+    dense = random_models.RandomWeights().dense(96, 80)
+    inputs = RANDOM.standard_normal((9, 96), np.float32) * np.logspace(-2, 2, 9, dtype=np.float32)[:, None]
+    inputs[0] = 0
+    dense = dense if biased else Dense(dense.kernel)
+    assert relative_error(dense, role, np.abs(inputs) if role.after_relu else inputs) < 0.02
+
+
+def test_balancing_saves_the_small_inputs():
+    spread = np.where(np.arange(96) < 2, 50, 1).astype(np.float32)
+    dense = Dense(RANDOM.standard_normal((96, 80), np.float32) / spread[:, None])
+    inputs = RANDOM.standard_normal((9, 96), np.float32) * spread
+    assert (
+        relative_error(dense, Role(input_spread=spread), inputs) < relative_error(dense, Role(), inputs) / 3
+    )
+
+
+def test_the_largest_values_do_not_saturate():
+    kernel = RANDOM.uniform(0.9, 1, (96, 80)).astype(np.float32)
+    assert relative_error(Dense(kernel), Role(), np.ones((9, 96), np.float32)) < 0.01
+
+
+def test_nor_do_they_without_vnni():
+    test = f"{__file__}::{test_the_largest_values_do_not_saturate.__name__}"
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=environment, check=True)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("int8")
+
+
+@pytest.fixture(scope="module")
+def server(folder):
+    tokenizer = CharacterSpec(CHARACTERS, unknown_id=0)
+    spec = ModelSpec(
+        network=random_models.transformer(
+            layers=1, width=64, heads=4, depth=16, inner=128, vocab=4200, tied=True
+        ),
+        source_tokenizer=tokenizer,
+        target_tokenizer=tokenizer,
+        rules=SearchRules(start_id=1, end_id=2, finish=TransformersFinish()),
+    )
+    settings = {"int8": ExportSettings(quantize="int8")}
+    with serve_exports(folder, {"float32": spec, "int8": spec}, settings=settings) as running:
+        yield running
+
+
+def test_an_export_is_small_and_names_its_oldest_server(server, folder):
+    sizes = [
+        sum(file.stat().st_size for file in folder.glob(f"{name}/1/variables/*"))
+        for name in ("int8", "float32")
+    ]
+    assert sizes[0] < 0.3 * sizes[1]
+    with Client(server.grpc_url, model="int8") as client:
+        assert (client.description().quantization, client.description().oldest_server) == ("int8", "2.17")
+
+
+@pytest.mark.parametrize("beam_size", [1, 4])
+def test_answers_score_as_in_float32(server, beam_size):
+    with (
+        Translator(server.grpc_url, model="int8", timeout=120) as int8,
+        Translator(server.grpc_url, model="float32", timeout=120) as float32,
+    ):
+        found = int8.translate(TEXTS, raw=True, beam_size=beam_size, min_length=1, max_length=1)
+        exact = float32.translate(TEXTS, raw=True, beam_size=beam_size, min_length=1, max_length=1)
+    assert [result.score for result in found] == pytest.approx([result.score for result in exact], abs=0.15)
+    assert sum(ours.text == theirs.text for ours, theirs in zip(found, exact, strict=True)) >= 20
+
+
+@pytest.mark.parametrize("beam_size", [1, 4, 5])
+def test_a_row_has_the_same_answer_in_any_batch(server, beam_size):
+    def answers(rows):
+        options = [f"raw=true&beam_size={beam_size}&max_length={10 + row}" for row in rows]
+        outputs = client.predict({"sentence": [TEXTS[row] for row in rows], "options": options}, "translate")
+        return list(outputs["translations"][:, 0]), list(outputs["scores"][:, 0])
+
+    with Client(server.grpc_url, model="int8", timeout=120) as client:
+        texts, scores = answers(range(len(TEXTS)))
+        alone = [answers([row]) for row in range(len(TEXTS))]
+    assert texts == [text for (text,), _ in alone]
+    # A single level rounded otherwise would show in the third digit.
+    assert scores == pytest.approx([score for _, (score,) in alone], rel=1e-6)
