@@ -3,15 +3,14 @@
 One gather does the splitting, the padding and the transposition, so the products see no padding at all.
 """
 
-from typing import Self
-
 import tensorflow as tf
 
 from t2x.exporter.tracing import round_up, row_lengths, true_indices
 
 HIDDEN = -1e30  # an attention bias that hides a place
-# Attention sizes come in multiples of this, since oneDNN compiles a kernel for each new shape.
+# Sizes come in multiples of these, since oneDNN compiles a kernel for each new shape.
 PLACE_MULTIPLE = 16
+_ROW_MULTIPLE = 8
 
 
 class Layout:
@@ -25,12 +24,6 @@ class Layout:
         head = tf.range(heads)
         self._merge = (filled // places * (heads * places) + filled % places)[:, None] + head * places
 
-    @classmethod
-    def of_beams(cls, tokens: tf.Tensor, heads: int) -> Self:
-        """The hypotheses [batch, beam] of a sentence are its places."""
-        every = tf.range(tf.size(tokens))
-        return cls(tf.reshape(every, tf.shape(tokens)), every, heads)
-
     def split(self, packed: tf.Tensor, parts: int) -> list[tf.Tensor]:
         """[rows, parts * heads * depth] to `parts` tensors [batch, heads, places, depth]."""
         slices = tf.reshape(packed, [-1, packed.shape[1] // (parts * self._heads)])
@@ -40,6 +33,20 @@ class Layout:
     def merge(self, by_head: tf.Tensor, depth: int) -> tf.Tensor:
         """[batch, heads, places, depth] to [rows, heads * depth]."""
         return tf.reshape(tf.gather(tf.reshape(by_head, [-1, depth]), self._merge), [-1, self._heads * depth])
+
+
+class Beams:
+    """The hypotheses [batch, beam] whose token is not negative, packed. They are their sentence's places."""
+
+    def __init__(self, tokens: tf.Tensor, heads: int) -> None:
+        flat = tf.reshape(tokens, [-1])
+        working = true_indices(flat >= 0)
+        count = tf.minimum(round_up(tf.size(working), _ROW_MULTIPLE), tf.size(flat))
+        self.filled = tf.gather(working, tf.minimum(tf.range(count), tf.size(working) - 1))  # [rows]
+        self.ids = tf.gather(flat, self.filled)
+        # [batch, beam]; an idle hypothesis borrows a neighbour's row.
+        self.rows = tf.reshape(tf.maximum(tf.cumsum(tf.cast(flat >= 0, tf.int32)) - 1, 0), tf.shape(tokens))
+        self.layout = Layout(self.rows, self.filled, heads)
 
 
 class Sequences:

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.cache import Cache, CacheWriter
-from t2x.exporter.networks.heads import HIDDEN, Layout, Sequences
+from t2x.exporter.networks.heads import HIDDEN, Beams, Sequences
 from t2x.exporter.networks.layers import KeysAndValues, Sight, Style
 from t2x.exporter.networks.linear import Linear, Role, Scaled
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
@@ -21,6 +21,12 @@ class DecoderState(NamedTuple):
     cache: Cache
     first_positions: tf.Tensor  # [batch]: after the prompt, in a language model
     attention: tf.Tensor  # [batch, heads, beam, source places], at the last step
+
+
+class PackedLogits(NamedTuple):
+    logits: Scaled  # [rows, vocab]
+    filled: tf.Tensor  # [rows]: the hypothesis of each row, counted through the batch
+    rows: tf.Tensor  # [batch, beam]: the row of each hypothesis
 
 
 class Transformer(tf.Module):
@@ -50,7 +56,8 @@ class Transformer(tf.Module):
         self._weights = weights.pack()
         self._read_source = traced_once(self._memorize, inline=False)
         self._read_prompt = traced_once(self._encode_prompt, inline=False)
-        self.scaled_step = traced_once(self._step, inline=False)
+        # Passes over the hypotheses whose token is negative; at least one must not be.
+        self.packed_step = traced_once(self._step, inline=False)
 
     def encode(self, source: tf.RaggedTensor, beam: tf.Tensor) -> DecoderState:
         lengths = row_lengths(source)
@@ -77,8 +84,8 @@ class Transformer(tf.Module):
     def step(
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
     ) -> tuple[tf.Tensor, DecoderState]:
-        logits, state = self.scaled_step(state, tokens, position)
-        return logits.resolve(), state
+        packed, state = self.packed_step(state, tf.maximum(tokens, 0), position)
+        return packed.logits.resolve(), state
 
     def reorder(self, state: DecoderState, parents: tf.Tensor) -> DecoderState:
         return state._replace(cache=state.cache.reorder(parents))
@@ -127,19 +134,21 @@ class Transformer(tf.Module):
 
     def _step(
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
-    ) -> tuple[Scaled, DecoderState]:
+    ) -> tuple[PackedLogits, DecoderState]:
         writer = CacheWriter(state.cache, self._heads)
         sight = Sight(writer.ancestry[:, None], state.cache.positions[:, None, :] - position)
-        positions = (
-            position if self._encoder else state.first_positions[:, None] + position + tf.zeros_like(tokens)
+        beams = Beams(tokens, self._heads)
+        positions = position[None]
+        if not self._encoder:
+            positions = tf.gather(state.first_positions, beams.filled // tf.shape(tokens)[1]) + position
+        x = self._decoder.embed(beams.ids, positions)
+        x, attention = self._decoder(
+            x, beams.layout, sight, state.memory if self._encoder else None, writer.remember
         )
-        x = self._decoder.embed(tf.reshape(tokens, [-1]), tf.reshape(positions, [-1]))
-        memory = state.memory if self._encoder else None
-        x, attention = self._decoder(x, Layout.of_beams(tokens, self._heads), sight, memory, writer.remember)
         state = state._replace(
             cache=writer.finish(), attention=state.attention if attention is None else attention
         )
-        return self._output(Scaled(x)), state
+        return PackedLogits(self._output(Scaled(x)), beams.filled, beams.rows), state
 
 
 def _distances(places: tf.Tensor) -> tf.Tensor:

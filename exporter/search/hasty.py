@@ -1,11 +1,17 @@
-"""The int8 mode's stop rule for Transformers' models, which waits for no hypothesis that nobody reads."""
+"""The int8 mode's plain search spends no time on hypotheses that are too far behind to win."""
 
 import tensorflow as tf
 
-from t2x.exporter.search.finish import Transformers
-from t2x.exporter.search.state import Goals
+from t2x.exporter.search.finish import Transformers, last_wanted
+from t2x.exporter.search.state import Goals, Hypotheses
 
 _FREE_TOKENS = 2
+_WIDEST_GAP = 3.0  # in log-probability: 20 times less likely
+
+
+def worth_a_step(live: Hypotheses, goals: Goals) -> tf.Tensor:
+    """[batch, beam]. Whoever asks for alternatives gets the whole beam."""
+    return (live.scores >= live.scores[:, :1] - _WIDEST_GAP) | (goals.n_best > 1)[:, None]
 
 
 class HastyTransformers(Transformers):
@@ -17,7 +23,6 @@ class HastyTransformers(Transformers):
     def is_done(
         self, best_live: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
     ) -> tf.Tensor:
-        last_wanted = tf.gather(finished, goals.n_best - 1, batch_dims=1)
         hoped = best_live / self.divisor(length + _FREE_TOKENS, tf.shape(finished)[1], goals)
-        hopeless = (hoped < last_wanted) & (goals.length_norm <= 1)
+        hopeless = (hoped < last_wanted(finished, goals)) & (goals.length_norm <= 1)
         return hopeless | super().is_done(best_live, finished, length, goals)

@@ -59,6 +59,8 @@ class Search:
     has_ended: Callable[[tf.Tensor, Goals], tf.Tensor]
     # Given for the guided search: the notes of `count` hypotheses that have no tokens yet.
     first_notes: Callable[[Goals, tf.Tensor], Any] | None = None
+    # Given for a network that passes over NO_TOKEN: which live hypotheses [batch, beam] go on.
+    worth_a_step: Callable[[Hypotheses, Goals], tf.Tensor] | None = None
 
     def __call__(
         self, source: tf.RaggedTensor, goals: Goals, beam: tf.Tensor, levels: tf.Tensor | None = None
@@ -114,6 +116,12 @@ class Search:
 
     def _step(self, run: _Run, goals: Goals) -> _Run:
         beams = run.beams
+        if self.worth_a_step:
+            going = (
+                self.worth_a_step(beams.live, goals) & (beams.live.scores > IMPOSSIBLE) & ~beams.done[:, None]
+            )
+            live = beams.live._replace(scores=tf.where(going, beams.live.scores, IMPOSSIBLE))
+            beams = beams._replace(live=live, last_tokens=tf.where(going, beams.last_tokens, NO_TOKEN))
         prediction, network_state = self.network.step(run.network_state, beams.last_tokens, run.position)
         extensions = self.select(prediction, beams.live, goals)
         tokens = tf.concat(

@@ -34,38 +34,41 @@ def adjusted(logits: tf.Tensor, adjustments: Sequence[Adjustment], live: Hypothe
 
 def best_extensions(odds: Odds, so_far: tf.Tensor, count: tf.Tensor) -> Extensions:
     """The `count` best sums of a hypothesis's score [batch, beam] and a token's log-probability."""
-    return Blocks(odds.logits).best(odds.normalizer, so_far, count)
+    rows = tf.reshape(tf.range(tf.size(so_far)), tf.shape(so_far))
+    blocks = Blocks(tf.reshape(odds.logits, [-1, odds.logits.shape[2]]))
+    return blocks.best(rows, odds.normalizer, so_far, count)
 
 
 class Blocks:
-    """Logits [batch, beam, vocab] cut into blocks, for a top-k in two stages.
+    """Logits [rows, vocab] cut into blocks, for a top-k in two stages.
 
     The best k entries lie in the k blocks with the highest maxima, and a maximum costs far less than a top-k.
-    The logits may still lack a positive factor [batch, beam, 1], which is applied only to those looked at.
+    The logits may still lack a positive factor [rows, 1], which is applied only to those looked at.
     """
 
     def __init__(self, logits: tf.Tensor, factor: tf.Tensor | None = None) -> None:
-        self._batch, self._beam, _ = tf.unstack(tf.shape(logits))
-        self._vocab = logits.shape[2]
+        self._vocab = logits.shape[1]
         self._factor = factor
         self.size = min(_BLOCK, self._vocab)
         self._count = -(-self._vocab // self.size)
         if padding := self._count * self.size - self._vocab:
-            logits = tf.concat([logits, tf.fill([self._batch, self._beam, padding], IMPOSSIBLE)], axis=2)
-        self.logits = tf.reshape(logits, [self._batch, self._beam, self._count, self.size])
-        maxima = tf.reduce_max(self.logits, axis=3)
-        self.maxima = maxima if factor is None else maxima * factor  # [batch, beam, blocks]
+            logits = tf.concat([logits, tf.fill([tf.shape(logits)[0], padding], IMPOSSIBLE)], axis=1)
+        self._blocks = tf.reshape(logits, [-1, self.size])
+        maxima = tf.reshape(tf.reduce_max(self._blocks, axis=1), [-1, self._count])
+        self.maxima = maxima if factor is None else maxima * factor  # [rows, blocks]
 
-    def best(self, normalizer: tf.Tensor, so_far: tf.Tensor, count: tf.Tensor) -> Extensions:
-        batch, so_far = self._batch, so_far[:, :, None]
+    def best(self, rows: tf.Tensor, normalizer: tf.Tensor, so_far: tf.Tensor, count: tf.Tensor) -> Extensions:
+        """For hypotheses [batch, beam] that have these rows, normalizers [batch, beam, 1] and scores."""
+        batch, beam = tf.unstack(tf.shape(so_far))
         # A dead hypothesis may have no possible token, and then no normalizer.
-        offsets = tf.where(so_far > IMPOSSIBLE, so_far - normalizer, IMPOSSIBLE)
-        maxima = tf.reshape(self.maxima + offsets, [batch, -1])
-        chosen = tf.math.top_k(maxima, tf.minimum(count, self._beam * self._count)).indices
+        offsets = tf.where(so_far[:, :, None] > IMPOSSIBLE, so_far[:, :, None] - normalizer, IMPOSSIBLE)
+        maxima = tf.reshape(tf.gather(self.maxima, rows) + offsets, [batch, -1])
+        chosen = tf.math.top_k(maxima, tf.minimum(count, beam * self._count)).indices
         parents = chosen // self._count
-        inside = pick(tf.reshape(self.logits, [batch, -1, self.size]), chosen)
+        parent_rows = pick(rows, parents)
+        inside = tf.gather(self._blocks, parent_rows * self._count + chosen % self._count)
         if self._factor is not None:
-            inside *= pick(self._factor, parents)
+            inside *= tf.gather(self._factor, parent_rows)
         log_probs, places = tf.math.top_k(tf.reshape(inside + pick(offsets, parents), [batch, -1]), count)
 
         best_blocks = pick(chosen, places // self.size)

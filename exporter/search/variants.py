@@ -21,10 +21,10 @@ from t2x.exporter.search.adjustments import (
     is_forced,
     steps_taken,
 )
-from t2x.exporter.search.estimate import scaled_steps, select_estimating
+from t2x.exporter.search.estimate import packed_steps, select_estimating
 from t2x.exporter.search.finish import Finish, Tensor2Tensor, Transformers
 from t2x.exporter.search.grid import Grid, GridFinish, first_notes, levels_of
-from t2x.exporter.search.hasty import HastyTransformers
+from t2x.exporter.search.hasty import HastyTransformers, worth_a_step
 from t2x.exporter.search.loop import Search
 from t2x.exporter.search.normalize import normalize
 from t2x.exporter.search.opennmt import OpenNmtLua, OpenNmtTf, filter_as_lua
@@ -50,11 +50,11 @@ class Variants:
 
     def plain(self, *, approximate: bool) -> Search:
         own = self._own_adjustments()
-        if approximate and (steps := scaled_steps(self.network)):
+        if approximate and (steps := packed_steps(self.network)):
             estimating = select_estimating(own, None if self.rules.renormalizes else self.rules.end_id)
             rule = self.rules.finish
             finish = HastyTransformers(rule) if isinstance(rule, TransformersFinish) else self._finish()
-            return Search(steps, estimating, finish, self._is_end)
+            return Search(steps, estimating, finish, self._is_end, worth_a_step=worth_a_step)
         select = select_best([*own, normalize] if self.rules.renormalizes else [normalize, *own])
         return Search(self.network, self._filtered(select), self._finish(), self._is_end)
 
