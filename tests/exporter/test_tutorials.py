@@ -22,7 +22,7 @@ def post(tmp_path_factory):
         export(load(TRANSFORMER / version / "translator"), folder / f"translator-{version}")
         rnn = load(CHAR_RNN / version / "one_step", vocab=CHAR_RNN / version / "vocab.json")
         export(rnn, folder / f"rnn-{version}")
-    with serve_models(folder) as server:
+    with serve_models(folder, "--enable_model_warmup=false") as server:
         yield lambda model, **body: requests.post(
             f"{server.rest_url}/v1/models/{model}:predict", json=body, timeout=60
         ).json()
