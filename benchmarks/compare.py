@@ -46,6 +46,7 @@ CASES = {
     "bart-int8": Case("facebook/bart-large-cnn", None, fixed_length=32, sentences=16),
 }
 DEFAULT_CASES = list(CASES)[:5]
+TRANSFORMERS_ROUNDS = 2  # it takes longer than all the rest
 
 
 def call_t2x(client: Client, job: Job, counts_start: bool, texts: list[str]) -> list[str]:
@@ -109,7 +110,7 @@ def measure(name: str, case: Case, args: argparse.Namespace, stack: ExitStack) -
     peaks: dict[str, Callable[[], int]] = {}
     servers = {"t2x": server_flags(settings)} | ({"t2x, default flags": []} if args.default_flags else {})
     for label, flags in servers.items():
-        server = stack.enter_context(serve_export(scratch / "t2x", *flags))
+        server = stack.enter_context(serve_export(scratch / "t2x", *flags, "--enable_model_warmup=false"))
         client = stack.enter_context(Client(server.grpc_url, model="model", timeout=600))
         engines[label] = partial(call_t2x, client, job, spec.rules.length_counts_start)
         peaks[label] = partial(rivals.peak_bytes, server.process.pid)
@@ -123,8 +124,16 @@ def measure(name: str, case: Case, args: argparse.Namespace, stack: ExitStack) -
 
     # Warmed on other sentences, so that the first round shows what a new request costs.
     for engine in engines.values():
-        engine(read_lines(args.file)[-len(requests[0][:8]) :])
-    rounds = [{label: run(engine, requests) for label, engine in engines.items()} for _ in range(args.rounds)]
+        for count in (1, len(requests[0][:8])):
+            engine(read_lines(args.file)[-count:])
+    rounds = [
+        {
+            label: run(engine, requests)
+            for label, engine in engines.items()
+            if label != "Transformers" or number < TRANSFORMERS_ROUNDS
+        }
+        for number in range(args.rounds)
+    ]
 
     print(f"\n{name}: {len(texts)} sentences in {len(requests)} request(s); CTranslate2 at {threads}")
     references = read_lines(args.reference)[rows] if args.reference and not case.fixed_length else None
@@ -146,13 +155,14 @@ def report(
 
     print(f"{'':20}{'tokens/s':>9}{'ms/request':>12}{'peak MB':>9}{'BLEU':>7}{'same text':>13}  t2x's gain")
     for label, peak in peaks.items():
+        joined = [each for each in rounds if label in each]
         texts = rounds[0][label][1]
-        ratios = [speed(*each["t2x"]) / speed(*each[label]) for each in rounds]
+        ratios = [speed(*each["t2x"]) / speed(*each[label]) for each in joined]
         same = sum(map(str.__eq__, texts, rounds[0]["t2x"][1]))
         bleu = f"{sacrebleu.corpus_bleu(texts, [references]).score:.1f}" if references else "-"
         print(
-            f"{label:20}{median(speed(*each[label]) for each in rounds):9.0f}"
-            f"{median(each[label][0] for each in rounds) * 1000 / requests:12.0f}{peak() / 1e6:9.0f}{bleu:>7}"
+            f"{label:20}{median(speed(*each[label]) for each in joined):9.0f}"
+            f"{median(each[label][0] for each in joined) * 1000 / requests:12.0f}{peak() / 1e6:9.0f}{bleu:>7}"
             f"{'-' if job.fixed_length else same:>13}  "
             f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})",
             flush=True,

@@ -82,8 +82,10 @@ def kept_answers(model, texts, **options):
 
     _ANSWERS.mkdir(parents=True, exist_ok=True)
     missing = sorted((text for text in texts if not path(text).exists()), key=len)
-    for start in range(0, len(missing), _BATCH):
-        batch = missing[start : start + _BATCH]
+    # Padding a language model's prompts changed one of Transformers' own beam answers in fifty.
+    size = _BATCH if not missing or reference_of(model).model.config.is_encoder_decoder else 1
+    for start in range(0, len(missing), size):
+        batch = missing[start : start + size]
         for text, answer in zip(batch, reference_of(model).translate(batch, **options)["texts"], strict=True):
             path(text).write_bytes(answer.encode())
     return [path(text).read_bytes().decode() for text in texts]
