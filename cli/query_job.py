@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
+from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -97,6 +98,8 @@ class QueryJob:
         if args.glossary_file:
             self._options["glossary"] = read_glossary(args.glossary_file, args.encoding)
         if args.reference:
+            if not find_spec("sacrebleu"):  # an extra of t2x-client
+                raise InputError("--reference needs sacrebleu, which is absent; run pip install sacrebleu.")
             from t2x.cli.reference import Reference  # sacreBLEU is slow to import
 
             self._reference = Reference(args.reference, args.encoding, args.output_format)
