@@ -9,12 +9,11 @@ from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader, RowOptions
 from t2x.exporter.graph.request import Request, read_request, too_many_tokens
 from t2x.exporter.graph.source import word_ids
+from t2x.exporter.graph.translation import Tensors
 from t2x.exporter.graph.writing import Writer
 from t2x.exporter.ragged import all_but_last, padded_in_front
 from t2x.exporter.search.state import NO_TOKEN
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices, widen
-
-Tensors = dict[str, tf.Tensor]
 
 
 class Generation:

@@ -5,34 +5,14 @@ import tensorflow as tf
 from t2x.exporter.graph import json_text
 from t2x.exporter.graph.beam_options import settle_beam
 from t2x.exporter.graph.details import Details
-from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import error_where, first_error
-from t2x.exporter.graph.model import Model
-from t2x.exporter.graph.options import OptionReader
 from t2x.exporter.graph.request import read_request
-from t2x.exporter.graph.row_cutter import RowCutter
 from t2x.exporter.graph.translation import Tensors, Translation
 from t2x.exporter.graph.words import or_blank
-from t2x.exporter.text.cutting import Cut
-from t2x.exporter.tracing import take_rows, traced_once, true_indices
-
-
-class _SharedCutter(RowCutter):
-    """One copy in the graph, however many signatures cut rows."""
-
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
-        self._cut_once = traced_once(super().cut_rows)
-
-    def cut_rows(self, texts: tf.Tensor, options: Options, served: tf.Tensor) -> Cut:
-        return self._cut_once(texts, options, served)
+from t2x.exporter.tracing import take_rows, true_indices
 
 
 class Inspection(Translation):
-    def __init__(self, model: Model, options: OptionReader) -> None:
-        super().__init__(model, options)
-        self.cutter = _SharedCutter(model)
-
     def inspect(self, inputs: Tensors) -> Tensors:
         limits = self._model.limits
         columns, errors = read_request(inputs, limits)

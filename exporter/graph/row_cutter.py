@@ -42,11 +42,12 @@ class RowCutter(Cutter):
             model.source_tokenizer, model.target_tokenizer, splits_sentences=model.spec.splits_sentences
         )
         self._model = model
+        self.cut_rows = traced_once(self._cut_rows)
         # Not inlined, so that the server prepares them only when a request first needs them.
         self._settle_terms = traced_once(settle_hidden_terms, inline=False)
         self._fit_prefixes = traced_once(partial(fit_prefixes, self.stand_ins), inline=False)
 
-    def cut_rows(self, texts: tf.Tensor, options: Options, served: tf.Tensor) -> Cut:
+    def _cut_rows(self, texts: tf.Tensor, options: Options, served: tf.Tensor) -> Cut:
         """All inputs are [batch]. A row that is not served gets no segments."""
 
         def has_too_many_tokens(chunks: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
