@@ -1,9 +1,5 @@
 """Writes one numbered version of a model, whole or not at all."""
 
-import errno
-import os
-import shutil
-import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +11,7 @@ from t2x.exporter import stock_ops
 from t2x.exporter.errors import ExportError
 from t2x.exporter.saved_graph import read_meta_graph
 from t2x.exporter.slim import slim_graph
+from t2x.exporter.staging import publish, staging_folder
 from t2x.signatures.description import DESCRIPTION_FILE, Description
 
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
@@ -34,22 +31,19 @@ def write_version(
 
     `extra_files` maps paths inside the version, such as "assets.extra/notes.txt", to their text.
     """
-    # A server loads any folder with a numeric name as soon as it sees it, finished or not.
-    staging = export_dir / f".unfinished-{uuid.uuid4().hex}"
     try:
-        staging.mkdir(parents=True)
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(module, str(staging), dict(signatures), options)
-        # A wrapped graph is the user's own, and `wrap` tells them which servers run it.
-        if description.task != "wrapped":
-            slim_graph(staging)
-            _check_ops(staging, description.oldest_server)
-        for name, text in {**(extra_files or {}), DESCRIPTION_FILE: description.to_json()}.items():
-            (staging / name).parent.mkdir(parents=True, exist_ok=True)
-            (staging / name).write_text(text, encoding="utf-8")
-        _write_warmups(staging / WARMUP_FILE, warmups)
-        _flush(staging)
-        return _publish(staging)
+        with staging_folder(export_dir) as staging:
+            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+            tf.saved_model.save(module, str(staging), dict(signatures), options)
+            # A wrapped graph is the user's own, and `wrap` tells them which servers run it.
+            if description.task != "wrapped":
+                slim_graph(staging)
+                _check_ops(staging, description.oldest_server)
+            for name, text in {**(extra_files or {}), DESCRIPTION_FILE: description.to_json()}.items():
+                (staging / name).parent.mkdir(parents=True, exist_ok=True)
+                (staging / name).write_text(text, encoding="utf-8")
+            _write_warmups(staging / WARMUP_FILE, warmups)
+            return publish(staging)
     except (OSError, tf.errors.OpError) as error:
         # TensorFlow words its own as "PATH; CAUSE".
         cause = (
@@ -59,8 +53,6 @@ def write_version(
             f"Could not write the export under {export_dir} ({cause}); "
             "choose a folder that is writable and has room."
         ) from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _check_ops(folder: Path, oldest_server: str) -> None:
@@ -85,22 +77,3 @@ def _write_warmups(path: Path, warmups: Sequence[Warmup]) -> None:
             for name, value in inputs.items():
                 request.inputs[name].CopyFrom(tf.make_tensor_proto(value))
             records.write(log.SerializeToString())
-
-
-def _flush(folder: Path) -> None:
-    """Some file systems report a full disk only now, and a crash must not leave a version of empty files."""
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-
-
-def _publish(staging: Path) -> Path:
-    while True:
-        taken = [int(path.name) for path in staging.parent.iterdir() if path.name.isdecimal()]
-        try:
-            return staging.rename(staging.with_name(str(max(taken, default=0) + 1)))
-        except OSError as error:
-            # Another export took that number first; a rename never replaces a folder that has files.
-            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                raise

@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -53,6 +55,8 @@ def test_an_export_that_loses_the_race_takes_the_next_number(tmp_path, monkeypat
     rename = Path.rename
 
     def rename_after_a_rival(path, target):
+        if target.name != "1":
+            return rename(path, target)
         monkeypatch.undo()
         with ThreadPoolExecutor() as pool:
             assert pool.submit(write, tmp_path).result() == target
@@ -60,6 +64,25 @@ def test_an_export_that_loses_the_race_takes_the_next_number(tmp_path, monkeypat
 
     monkeypatch.setattr(Path, "rename", rename_after_a_rival)
     assert write(tmp_path).name == "2"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "2"]
+
+
+def test_a_killed_export_is_cleared_up_and_a_running_one_is_not(tmp_path):
+    code = """
+import pathlib, sys
+from t2x.exporter.staging import staging_folder
+with staging_folder(pathlib.Path(sys.argv[1])) as staged:
+    (staged / "half").touch()
+    print(staged, flush=True)
+    input()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], **pipes) as other:
+        staged = Path(other.stdout.readline().strip())
+        assert write(tmp_path).name == "1"
+        other.kill()
+    assert (staged / "half").exists()
+    write(tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "2"]
 
 
