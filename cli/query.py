@@ -60,7 +60,9 @@ def build_parser() -> argparse.ArgumentParser:
     add = connection.add_argument
     add("--batch_size", type=int, metavar="N", help="the most lines in a request (default: adapts)")
     add("--max_in_flight", type=int, default=2, metavar="N", help="requests under way at once (default: 2)")
-    add("--patience", type=float, default=60.0, metavar="SECONDS", help="for a server restart (default: 60)")
+    add(
+        "--patience", type=float, default=600.0, metavar="SECONDS", help="for a server restart (default: 600)"
+    )
     return parser
 
 

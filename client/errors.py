@@ -106,6 +106,7 @@ _KIND_BY_WORDS: dict[tuple[str, str], type[ClientError]] = {
     ("RESOURCE_EXHAUSTED", "larger than max"): TooLargeError,
     ("RESOURCE_EXHAUSTED", "OOM when allocating"): TooLargeError,
     ("UNAVAILABLE", "queue"): BusyError,
+    ("UNAVAILABLE", "too many requests"): BusyError,
 }
 
 

@@ -30,6 +30,10 @@ _REQUESTS_IN_WINDOW = 4  # more would sort better, and hold the first results ba
 _RESTARTS_FOR_ONE_REQUEST = 3
 
 
+class _SilenceError(DeadlineError):
+    """The server does not even answer a status call."""
+
+
 class JobSettings(Settings, total=False):
     """The keywords of Translator and Generator, beside those of Client."""
 
@@ -123,8 +127,8 @@ class Window(Generic[R]):
         pace = self._planner.pace
         if isinstance(error, InvalidRequestError) and advice_for(error.server_message):
             raise error  # a known fault of the model or the server, which no row causes
-        if isinstance(error, DeadlineError):
-            yield from self._planner.operations.status()  # raises if the server hangs whatever it is asked
+        if isinstance(error, _SilenceError):
+            raise error
         if len(batch) == 1:
             self.results[batch[0]] = self._task.result(error=str(error))
             return
@@ -143,7 +147,7 @@ class Window(Generic[R]):
         for _ in range(_RESTARTS_FOR_ONE_REQUEST if patience else 0):
             try:
                 return (yield from self._ask(batch))
-            except (UnavailableError, NotFoundError) as error:
+            except (UnavailableError, NotFoundError, _SilenceError) as error:
                 logger.warning("%s is away; waiting up to %g s for it", operations.endpoint.url, patience)
                 try:
                     yield from operations.wait_until_ready(patience)
@@ -154,7 +158,11 @@ class Window(Generic[R]):
     def _ask(self, batch: list[int]) -> Steps[list[R]]:
         task, started = self._task, time.monotonic()
         inputs = task.inputs([self._rows[place] for place in batch])
-        outputs = yield from self._planner.operations.predict(inputs, task.signature)
+        try:
+            outputs = yield from self._planner.operations.predict(inputs, task.signature)
+        except DeadlineError:
+            yield from self._check_server()
+            raise
         self._planner.pace.note_success(self._weight(batch), time.monotonic() - started)
         results = task.read(outputs)
         if len(results) != len(batch):
@@ -162,6 +170,13 @@ class Window(Generic[R]):
                 f"The model gave {len(results)} rows for {len(batch)}; call it with Client instead."
             )
         return results
+
+    def _check_server(self) -> Steps[None]:
+        """After a timeout, raises if the server is at fault. A lost machine does not even refuse."""
+        try:
+            yield from self._planner.operations.status()
+        except DeadlineError as error:
+            raise _SilenceError(str(error), error.code, error.server_message) from None
 
     def _weight(self, batch: list[int]) -> int:
         return sum(map(self._weights.__getitem__, batch))

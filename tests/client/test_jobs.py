@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from t2x.client import AsyncTranslator, Client, DeadlineError, Translator, UnavailableError
+from t2x.client import AsyncTranslator, BusyError, Client, DeadlineError, Translator, UnavailableError
 from t2x.client.pace import Pace
 from t2x.signatures.limits import Limits
 from tests.serving import TOY_MODELS, serve_model
@@ -92,6 +92,20 @@ def test_patience_outlasts_a_restart(proxy):
     proxy.calls.clear()
     with pytest.raises(UnavailableError):
         translate(proxy, **settings)
+
+
+def test_patience_outlasts_a_lost_machine_and_then_a_slow_load(proxy):
+    loading = ("NOT_FOUND", "Could not find any versions of model upper")
+    faults = dict(enumerate([TIMED_OUT] * 3 + [loading] * 3, 4))
+    proxy.fault = lambda call: faults.get(len(proxy.calls))
+    assert texts(translate(proxy, SENTENCES[:3], patience=10, batch_size=1, max_in_flight=1)) == EXPECTED[:3]
+    assert len(proxy.calls) > max(faults)
+
+
+def test_a_server_with_too_many_requests_waiting_is_busy_and_not_down(proxy):
+    proxy.fault = lambda call: ("UNAVAILABLE", "The server has too many requests waiting; try again later")
+    with pytest.raises(BusyError):
+        translate(proxy, retries=0)
 
 
 def test_pace_follows_the_servers_speed():
