@@ -7,9 +7,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
+from t2x.cli.deploy import DEPLOY_FLAGS, deploy, find_export, image_name
 from t2x.cli.flags import add_option_flags, add_switch, add_version_flag
+from t2x.cli.progress import Progress
 from t2x.cli.quiet import import_tensorflow
 from t2x.cli.t2t_flags import add_trainer_flags, expand_absl_forms
+from t2x.exporter.deployment.folder import check_folder
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers import ImportRequest, import_model
 from t2x.exporter.server_advice import BATCHING_FLAGS, serve_command, server_flags
@@ -21,6 +24,7 @@ from t2x.signatures.options import OPTIONS
 _EXAMPLES = """examples:
   t2x-export google-t5/t5-small --target_lang de --export_dir models/ende
   t2x-export --model=transformer --problem=translate_ende_wmt32k --data_dir=DATA --output_dir=TRAIN
+  t2x-export models/ende --deploy deploy/ende
 
 Request options given here become the model's defaults."""
 _SOURCE_FLAGS = [flag for flag in fields(ImportRequest) if flag.metadata]
@@ -36,13 +40,23 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _parser()
+    parser = build_parser()
     try:
         args = parser.parse_args(expand_absl_forms(sys.argv[1:] if argv is None else argv))
+        if args.deploy_image and not args.deploy:
+            parser.error("--deploy_image goes only with --deploy")
+        progress = Progress()
         if args.wrap:
-            _wrap(parser, args)
+            folder = _wrap(parser, args, progress)
+        elif args.deploy and not (
+            args.output_dir or args.checkpoint_path or (args.source and args.export_dir)
+        ):
+            folder = _earlier_export(parser, args)
         else:
-            _export(parser, args)
+            folder = _export(parser, args, progress)
+        if args.deploy:
+            progress(f"Writing {args.deploy}")
+            deploy(folder, args)
     except (ExportError, OSError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1
@@ -51,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _export(parser: _Parser, args: argparse.Namespace) -> None:
+def _export(parser: _Parser, args: argparse.Namespace, progress: Progress) -> Path:
     if args.export_as_tfhub:
         parser.error("--export_as_tfhub is not supported, since t2x writes SavedModels only")
     if args.source and args.output_dir:
@@ -74,42 +88,68 @@ def _export(parser: _Parser, args: argparse.Namespace) -> None:
         **_given(args, _SETTINGS),
     )
 
-    import_tensorflow()
+    _prepare(args, progress)
     from t2x.exporter.export import export
     from t2x.exporter.importers.tensor2tensor.train_dir import export_folder
 
+    progress(f"Reading {request.source}")
     spec = import_model(request)
     if args.num_generate is not None and spec.task != "generation":
         raise ExportError("--num_generate does not apply to a translation model; use --max_length.")
-    folder = export(spec, args.export_dir or export_folder(args.checkpoint_path or t2t_source), settings)
+    export_dir = args.export_dir or export_folder(args.checkpoint_path or t2t_source)
+    folder = export(spec, export_dir, settings, progress=progress)
     command = serve_command(folder, server_flags(settings))
     print(f"Exported {spec.source} to {folder}\nServe it with:\n  {command}")
     print(f"For many callers at once, add:\n  {' '.join(BATCHING_FLAGS)}")
+    return folder
 
 
-def _wrap(parser: _Parser, args: argparse.Namespace) -> None:
-    given = _given(args, [name for name in vars(args) if name not in ("wrap", "export_dir")])
-    for name in given:
-        flag = {"source": "SOURCE", "trainer_flag": args.trainer_flag}.get(name, f"--{name}")
+def _wrap(parser: _Parser, args: argparse.Namespace, progress: Progress) -> Path:
+    if flag := _other_flag(args, "wrap"):
         parser.error(f"{flag} does not apply to --wrap, which keeps the model's own graph")
     if not args.export_dir:
         parser.error("--export_dir is required")
 
-    import_tensorflow()
+    _prepare(args, progress)
     from t2x.exporter.wrap import wrap
 
+    progress(f"Wrapping {args.wrap}")
     result = wrap(args.wrap, args.export_dir)
     for warning in result.warnings:
         print(f"{parser.prog}: warning: {warning}", file=sys.stderr)
     command = serve_command(result.folder)
     print(f"Wrapped {args.wrap} into {result.folder}\nServe it with:\n  {command}")
+    return result.folder
+
+
+def _earlier_export(parser: _Parser, args: argparse.Namespace) -> Path:
+    if not (args.source or args.export_dir):
+        parser.error("name the model to deploy: an export, or a SOURCE and --export_dir")
+    if flag := _other_flag(args, "source"):
+        parser.error(f"{flag} applies to a new export, which needs both a SOURCE and --export_dir")
+    import_tensorflow()
+    return find_export(args.export_dir or Path(args.source))
+
+
+def _prepare(args: argparse.Namespace, progress: Progress) -> None:
+    if args.deploy:  # refused now, and not after minutes of work
+        check_folder(args.deploy, args.export_dir or args.output_dir or args.checkpoint_path)
+    progress("Loading TensorFlow")
+    import_tensorflow()
+
+
+def _other_flag(args: argparse.Namespace, allowed: str) -> str | None:
+    """A flag that was given beside `allowed` and those that say where to write."""
+    names = [name for name in vars(args) if name not in (allowed, "export_dir", *DEPLOY_FLAGS)]
+    spelled = {"source": "SOURCE", "trainer_flag": args.trainer_flag}
+    return next((spelled.get(name, f"--{name}") for name in _given(args, names)), None)
 
 
 def _given(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def _parser() -> _Parser:
+def build_parser() -> _Parser:
     parser = _Parser(
         prog="t2x-export",
         usage="%(prog)s SOURCE --export_dir DIR [flags]",
@@ -121,6 +161,18 @@ def _parser() -> _Parser:
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="a folder, a file or a Hugging Face name")
     parser.add_argument("--export_dir", type=_path, metavar="DIR", help="gets the next numbered version")
     parser.add_argument("--wrap", type=_path, metavar="DIR", help="give any SavedModel batched signatures")
+    parser.add_argument(
+        "--deploy",
+        type=_path,
+        metavar="DIR",
+        help="also write files for Docker, Compose and Kubernetes; SOURCE may then be an earlier export",
+    )
+    parser.add_argument(
+        "--deploy_image",
+        type=image_name,
+        metavar="NAME",
+        help="what those files call the image (default: the model's name, tagged with its version)",
+    )
     add_version_flag(parser)
 
     source = parser.add_argument_group("the source")

@@ -1,6 +1,7 @@
 """From a ModelSpec to a version folder that a model server loads."""
 
 import os
+from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -18,9 +19,16 @@ from t2x.signatures.options import Value
 
 
 def export(
-    spec: ModelSpec, export_dir: str | os.PathLike[str], settings: ExportSettings | None = None
+    spec: ModelSpec,
+    export_dir: str | os.PathLike[str],
+    settings: ExportSettings | None = None,
+    *,
+    progress: Callable[[str], None] = lambda step: None,
 ) -> Path:
-    """Writes the model as the next version under `export_dir`, and returns that version's folder."""
+    """Writes the model as the next version under `export_dir`, and returns that version's folder.
+
+    `progress` is called with a few words as each step begins.
+    """
     settings = settings or ExportSettings()
     limits = limits_for(spec, settings)
     if spec.task == "generation":
@@ -37,13 +45,18 @@ def export(
         quantization=settings.quantize,
         oldest_server=OLDEST_INT8_SERVER if settings.quantize else OLDEST_SERVER,
     )
+    progress("Building the network")
     model = Model(spec, settings)
     served = endpoints(model, description)
-    signatures = {endpoint.signature.name: endpoint.trace() for endpoint in served}
+    signatures = {}
+    for number, endpoint in enumerate(served, 1):
+        progress(f"Tracing signature {number} of {len(served)}, {endpoint.signature.name}")
+        signatures[endpoint.signature.name] = endpoint.trace()
     warmups = [
         (endpoint.signature.name, inputs) for endpoint in served for inputs in endpoint.warmup_requests()
     ]
     batching = {BATCHING_FILE: batching_parameters(settings)}
+    progress("Saving and checking the graph")
     return write_version(model.saved_parts(), signatures, Path(export_dir), description, warmups, batching)
 
 

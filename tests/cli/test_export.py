@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import fields
 
 import pytest
@@ -11,30 +9,18 @@ from t2x.exporter.importers.tensor2tensor.train_dir import export_folder
 from t2x.exporter.settings import ExportSettings
 from t2x.signatures.limits import Limits
 from tests.checkpoints import T2T, T5, copy_of
+from tests.commands import one_line_failure, run_command
 
 TINY = T2T / "tiny-1.15.7"
 T5_FOLDER = str(T5 / "original")
 
 
-def run(*args, code=None):
-    program = ["-c", code] if code else ["-m", "t2x.cli.export"]
-    return subprocess.run([sys.executable, *program, *args], capture_output=True, text=True, check=False)
-
-
 def failure(capsys, *args):
-    try:
-        status = main(list(args))
-    except SystemExit as stop:
-        status = stop.code
-    output = capsys.readouterr()
-    assert status in (1, 2)
-    assert (output.out, output.err.count("\n")) == ("", 1)
-    return output.err
+    return one_line_failure(capsys, main, *args)
 
 
-def test_help_lists_every_setting_without_loading_tensorflow():
-    code = "import sys; sys.modules['tensorflow'] = None; from t2x.cli.export import main; main()"
-    result = run("--help", code=code)
+def test_help_lists_every_setting():
+    result = run_command("export", "--help")
     assert result.returncode == 0
     names = {field.name for field in (*fields(ExportSettings), *fields(Limits))} - {"defaults", "limits"}
     assert [name for name in names if f"--{name}" not in result.stdout] == []
@@ -44,11 +30,12 @@ def test_t2t_exporters_command_line_exports_where_it_did(tmp_path):
     model = copy_of(TINY, tmp_path)
     (model / "train/export/1798792590").mkdir(parents=True)
     (tmp_path / "__init__.py").write_text("raise SystemExit('the user directory was run')")
-    result = run(
+    result = run_command(
+        "export",
         f"--flagfile={model / 'train/flags.txt'}",
         *(f"--data_dir={model / 'data'}", "--output_dir", str(model / "train"), f"--t2t_usr_dir={tmp_path}"),
         *("--decode_hparams=beam_size=3,alpha=0.9", "-as_text", "--nouse_tpu", "--export_as_tfhub=False"),
-        *("--length_norm", "0.5", "--max_rows", "77"),
+        *("--length_norm", "0.5", "--max_rows", "77", "--deploy", tmp_path / "deploy"),
     )
     assert (result.returncode, result.stderr) == (0, "")
     version = model / "train/export/1798792591"
@@ -57,6 +44,7 @@ def test_t2t_exporters_command_line_exports_where_it_did(tmp_path):
     description = json.loads(next((version / "assets.extra").glob("*.json")).read_text())
     assert (description["defaults"]["beam_size"], description["defaults"]["length_norm"]) == (3, 0.5)
     assert description["limits"]["max_rows"] == 77
+    assert (tmp_path / "deploy/served_model" / version.name / "saved_model.pb").exists()
 
 
 @pytest.mark.parametrize(

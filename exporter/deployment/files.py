@@ -1,0 +1,69 @@
+"""Fills the Dockerfile, the Compose file and the Kubernetes objects in for one version of a model."""
+
+import json
+import re
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from t2x.exporter import stock_ops
+from t2x.exporter.deployment.folder import MODEL_FOLDER, TEXT_FILES, write_folder
+from t2x.exporter.deployment.names import Names, names_for
+from t2x.exporter.errors import ExportError
+from t2x.exporter.saved_graph import read_meta_graph
+from t2x.exporter.server_advice import BATCHING_FILE, server_flags
+from t2x.exporter.settings import ExportSettings
+
+# The first that runs the graph is taken. Only a wrapped graph that needs ICU's tables gets the older one.
+_IMAGE_TAGS = {"2.20": "2.20.0", "2.19": "2.19.0"}
+_MEBIBYTES_BESIDE_WEIGHTS = 2048  # above the peaks in docs/performance.md
+
+
+def write_deployment(version_folder: Path, folder: Path, image: str | None = None) -> Names:
+    """`image` is what the built image is called; without a tag it gets the version's number."""
+    version_folder = version_folder.resolve()
+    is_numbered = version_folder.name.isdecimal()  # a version may have been moved and renamed
+    version = int(version_folder.name) if is_numbered else 1
+    names = names_for((version_folder.parent if is_numbered else version_folder).name, version, image)
+    settings = _export_settings(version_folder)
+    flags = [
+        "--port=8500",
+        "--rest_api_port=8501",
+        f"--model_name={names.model}",
+        f"--model_base_path=/models/{names.model}",
+        "--monitoring_config_file=/models/monitoring.config",
+        "--max_num_load_retries=0",  # an image's files never change, so a retry would only delay the error
+        *(server_flags(settings) if settings else []),
+    ]
+    weight_bytes = sum(path.stat().st_size for path in version_folder.glob("variables/*"))
+    values = names._asdict() | {
+        "tag": _image_tag(version_folder),
+        "model_folder": MODEL_FOLDER,
+        "flags": ", \\\n    ".join(map(json.dumps, flags)),
+        "cores": settings.parallel_batches if settings else 1,
+        "mebibytes": _MEBIBYTES_BESIDE_WEIGHTS + 2 * weight_bytes // 2**20,  # read once, and packed once
+    }
+    templates = files(__package__) / "templates"
+    texts = {name: Template((templates / name).read_text()).substitute(values) for name in TEXT_FILES}
+    write_folder(folder, texts, version_folder, version)
+    return names
+
+
+def _export_settings(version_folder: Path) -> ExportSettings | None:
+    """The settings that bear on the server's flags. A wrapped model has none."""
+    batching = version_folder / BATCHING_FILE
+    found = batching.is_file() and re.search(rb"num_batch_threads \{ value: (\d+)", batching.read_bytes())
+    return ExportSettings(parallel_batches=int(found[1])) if found else None
+
+
+def _image_tag(version_folder: Path) -> str:
+    restricted = stock_ops.restricted_ops(read_meta_graph(version_folder))
+    working = stock_ops.working_servers(restricted)
+    for server, tag in _IMAGE_TAGS.items():
+        if server in working:
+            return tag
+    faults = "; ".join(str(use) for use in restricted if not set(use.works_on) >= _IMAGE_TAGS.keys())
+    raise ExportError(
+        f"No stock image runs {version_folder}, since {faults}; save the model without that, or leave out "
+        "--deploy."
+    )
