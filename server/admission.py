@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from aiohttp import web
 from grpc import StatusCode
 
-from t2x.server.errors import RequestError
+from t2x.server.errors import RequestError, only_request_errors
 
 _HTTP_STATUS = {
     StatusCode.INVALID_ARGUMENT: 400,
@@ -70,7 +70,8 @@ class Admission:
             job = self._workers.submit(
                 lambda: work(_inflate(body, self._max_body_bytes) if is_gzip else body)
             )
-            return await asyncio.wrap_future(job)
+            with only_request_errors():
+                return await asyncio.wrap_future(job)
         finally:
             self._requests_held -= 1
             self._bytes_held -= len(body)

@@ -15,11 +15,11 @@ from tensorflow_serving.apis import (
     prediction_service_pb2_grpc,
 )
 
+from t2x.client.metadata import DEFAULT_SIGNATURE
 from t2x.server import reports
 from t2x.server.config_files import SSLConfig, read_text_proto
-from t2x.server.errors import RequestError, SetupError
+from t2x.server.errors import RequestError, SetupError, only_request_errors
 from t2x.server.metrics import Metrics
-from t2x.server.model import DEFAULT_SIGNATURE
 from t2x.server.proto_tensors import write_tensor
 from t2x.server.repository import Repository
 from t2x.server.settings import Settings
@@ -110,7 +110,8 @@ class GrpcApi(
 @contextmanager
 def _errors_as_status(context: grpc.ServicerContext) -> Iterator[None]:
     try:
-        yield
+        with only_request_errors():
+            yield
     except RequestError as error:
         context.abort(error.code, str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"))
 

@@ -49,7 +49,7 @@ def serve(*flags: str, embedded: bool = False, timeout: float = 300) -> Iterator
     real = None if embedded else real_server()
     program = [real] if real else [sys.executable, "-m", "t2x.cli.serve"]
     given = dict(flag.partition("=")[::2] for flag in flags)
-    ports = {name: int(given.get(name, free)) for name, free in zip(_PORT_FLAGS, _free_ports(), strict=True)}
+    ports = {name: int(given.get(name, free)) for name, free in zip(_PORT_FLAGS, free_ports(2), strict=True)}
     command = [*program, *flags, *(f"{name}={port}" for name, port in ports.items() if name not in given)]
     grpc_port, rest_port = ports.values()
     with tempfile.NamedTemporaryFile(prefix="t2x-serve-", suffix=".log") as log:
@@ -63,15 +63,15 @@ def serve(*flags: str, embedded: bool = False, timeout: float = 300) -> Iterator
             _stop(process)
 
 
-def _free_ports() -> list[int]:
+def free_ports(count: int) -> list[int]:
     with ExitStack() as held:  # all at once, so that they differ
-        return [held.enter_context(socket.create_server((_HOST, 0))).getsockname()[1] for _ in _PORT_FLAGS]
+        return [held.enter_context(socket.create_server((_HOST, 0))).getsockname()[1] for _ in range(count)]
 
 
 def _wait_until_ready(server: RunningServer, ports: list[int], timeout: float) -> None:
     # Both servers keep their ports closed until the models are loaded and warm.
     deadline = time.monotonic() + timeout
-    while not all(map(_is_open, ports)):
+    while not all(is_open(_HOST, port) for port in ports):
         if server.process.poll() is not None:
             raise SetupError(f"the model server stopped before it was ready:\n{server.log()[-4000:]}")
         if time.monotonic() > deadline:
@@ -79,9 +79,9 @@ def _wait_until_ready(server: RunningServer, ports: list[int], timeout: float) -
         time.sleep(0.05)
 
 
-def _is_open(port: int) -> bool:
+def is_open(host: str, port: int) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -12,6 +13,8 @@ from aiohttp.log import server_logger
 
 from t2x.server.errors import SetupError
 from t2x.server.settings import address
+
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 GRACE_SECONDS = 600
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
@@ -38,18 +41,45 @@ def stop_signal() -> Awaitable[None]:
 
 
 @asynccontextmanager
-async def http_runner(
-    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
-) -> AsyncIterator[web.ServerRunner]:
+async def http_runner(handler: Handler) -> AsyncIterator[web.ServerRunner]:
     server_logger.addFilter(_is_our_fault)
+    requests = _RequestsInHand(handler)
     # Cancellation drops a waiting request whose caller has gone.
-    http = web.Server(handler, handler_cancellation=True, auto_decompress=False, access_log=None)
+    http = web.Server(requests.handle, handler_cancellation=True, auto_decompress=False, access_log=None)
     runner = web.ServerRunner(http, shutdown_timeout=GRACE_SECONDS)
     await runner.setup()
     try:
         yield runner
     finally:
+        for site in runner.sites:
+            await site.stop()
+        await requests.finish()
         await runner.cleanup()
+
+
+class _RequestsInHand:
+    """aiohttp's own shutdown stops reading from its connections, which strands a body that is on its way."""
+
+    def __init__(self, handler: Handler) -> None:
+        self._handler = handler
+        self._count = 0
+        self._is_finishing = False
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        self._count += 1
+        try:
+            response = await self._handler(request)
+        finally:
+            self._count -= 1
+        if self._is_finishing:
+            response.force_close()  # or a caller with a kept connection could hold the server up for ever
+        return response
+
+    async def finish(self) -> None:
+        self._is_finishing = True
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._count and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
 
 
 async def listen(runner: web.ServerRunner, host: str, port: int) -> None:

@@ -1,14 +1,24 @@
 """Prometheus metrics, under the real server's names so that its dashboards carry over."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector, generate_latest
+from aiohttp import web
+from prometheus_client import (
+    CollectorRegistry,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
 
 from t2x.server.errors import RequestError
 
 DEFAULT_PATH = "/monitoring/prometheus/metrics"
+_COUNT = ":tensorflow:serving:request_count"
 _MICROSECONDS = [10 * 1.8**power for power in range(33)]
 
 
@@ -17,9 +27,10 @@ class Metrics:
         self._is_served = is_served
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        # A Counter would gain the suffix _total.
+        disable_created_metrics()
+        # A Counter would gain the suffix _total, so this is a Gauge that `page` declares a counter.
         self._count = Gauge(
-            ":tensorflow:serving:request_count",
+            _COUNT,
             "Requests answered.",
             ["model_name", "status"],
             registry=self.registry,
@@ -39,8 +50,9 @@ class Metrics:
             registry=self.registry,
         )
 
-    def page(self) -> bytes:
-        return generate_latest(self.registry)
+    def page(self) -> web.Response:
+        text = generate_latest(self.registry).decode()
+        return web.Response(text=text.replace(f"# TYPE {_COUNT} gauge", f"# TYPE {_COUNT} counter"))
 
     @contextmanager
     def request(self, model_name: str, api: str, entrypoint: str) -> Iterator[None]:
@@ -53,6 +65,9 @@ class Metrics:
             self._latency.labels(model_name, api, entrypoint).observe((time.perf_counter() - started) * 1e6)
         except RequestError as error:
             status = error.code.name
+            raise
+        except asyncio.CancelledError:  # the caller hung up
+            status = "CANCELLED"
             raise
         finally:
             self._count.labels(model_name, status).inc()

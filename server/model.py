@@ -13,6 +13,7 @@ from grpc import StatusCode
 from tensorflow.core.protobuf import config_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
+from t2x.client.metadata import DEFAULT_SIGNATURE
 from t2x.exporter.writer import WARMUP_FILE
 from t2x.server.batching import BatchingRules, BatchingSession
 from t2x.server.config_files import read_text_proto
@@ -21,7 +22,6 @@ from t2x.server.proto_tensors import read_tensor
 from t2x.server.session import Session
 from t2x.server.settings import Settings
 
-DEFAULT_SIGNATURE = "serving_default"
 _MAX_WARMUP_RECORDS = 1000
 
 

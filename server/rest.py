@@ -48,7 +48,7 @@ class RestApi:
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.path == self._metrics_path and request.method == "GET":
-            return web.Response(body=self._metrics.page(), content_type="text/plain")
+            return self._metrics.page()
         if not request.raw_path.lower().startswith("/v1/"):
             return web.Response(status=404, text="<h1>Not Found</h1>\n", content_type="text/html")
         headers = _CORS_HEADERS if self._settings.rest_api_enable_cors_support else None

@@ -1,11 +1,13 @@
 """Where the model runs: in this process (`embedded`), or on a model server."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Protocol
 
 from grpc import StatusCode
 
 from t2x.client import Client, ClientError, InputError
+from t2x.client.metadata import Signature
 from t2x.server.errors import RequestError, SetupError
 from t2x.signatures.description import Description
 
@@ -16,7 +18,10 @@ Columns = Mapping[str, list[Any]]  # each input or output as a list over the bat
 class Backend(Protocol):
     name: str
     description: Description
-    input_names: Mapping[str, list[str]]  # by signature
+    signatures: Mapping[str, Signature]
+
+    def refresh(self) -> None:
+        """Brings `description` and `signatures` up to date with the version that answers now."""
 
     def predict(self, signature: str, inputs: Columns) -> Columns:
         """Safe to call from many threads. Raises RequestError."""
@@ -34,10 +39,12 @@ class RemoteBackend:
             raise SetupError(str(error)) from error
         if description is None:
             raise SetupError(f"The served model {name!r} is not from t2x-export; serve one that is.")
-        self.description = description
-        self.input_names: Mapping[str, list[str]] = {
-            name: list(entry.inputs) for name, entry in signatures.items()
-        }
+        self.description, self.signatures = description, signatures
+
+    def refresh(self) -> None:
+        with suppress(ClientError):  # the next prediction reports a server that is down
+            self.signatures = self._client.metadata().signatures
+            self.description = self._client.description() or self.description
 
     def predict(self, signature: str, inputs: Columns) -> Columns:
         try:

@@ -3,7 +3,6 @@
 import logging
 import tempfile
 import time
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,10 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf import config_pb2
 
+from t2x.client import InputError
+from t2x.client.dtypes import holds_bytes
+from t2x.client.inputs import check_inputs
+from t2x.client.metadata import Metadata
 from t2x.exporter.export import export
 from t2x.exporter.importers import import_model
 from t2x.exporter.importers.files import read_text
@@ -45,19 +48,22 @@ class EmbeddedBackend:
                 self.description = Description.from_json(read_text(folder / DESCRIPTION_FILE))
             except (ValueError, KeyError, TypeError) as error:
                 raise SetupError(f"{folder / DESCRIPTION_FILE} is damaged; copy the export again.") from error
-        self.input_names: Mapping[str, list[str]] = {
-            name: list(signature.inputs) for name, signature in self._model.signatures.items()
-        }
+        self.signatures = Metadata.from_proto(self.name, 0, self._model.signatures).signatures
+
+    def refresh(self) -> None:
+        """The version loaded at the start is the only one."""
 
     def predict(self, signature: str, inputs: Columns) -> Columns:
-        declared = self._model.signatures[signature].inputs
+        try:
+            checked = check_inputs(self.signatures[signature], inputs)
+        except InputError as error:
+            raise RequestError(str(error)) from None
         arrays = {
-            name: _to_array(name, column, tf.as_dtype(declared[name].dtype))
-            for name, column in inputs.items()
+            name: _encoded(array) if array.dtype == object else array for name, array in checked.items()
         }
         outputs = self._model.predict(signature, arrays, deadline=time.monotonic() + self._timeout)
         return {
-            name: (_decoded(array) if array.dtype == object else array).tolist()
+            name: (_decoded(array) if array.dtype == object and not holds_bytes(name) else array).tolist()
             for name, array in outputs.items()
         }
 
@@ -104,13 +110,5 @@ def _export_checkpoint(options: Options, config: Any, export_dir: Path) -> Path:
     return export(import_model(import_request(options)), export_dir, export_settings(options))
 
 
-def _to_array(name: str, column: list[Any], dtype: Any) -> np.ndarray:
-    try:
-        if dtype == tf.string:
-            return np.array(list(map(str.encode, column)), object)
-        return np.array(column, dtype.as_numpy_dtype)
-    except (TypeError, ValueError, OverflowError):
-        raise RequestError(f"Each {name} must be a valid value of type {dtype.name}.") from None
-
-
+_encoded = np.frompyfunc(tf.compat.as_bytes, 1, 1)
 _decoded = np.frompyfunc(lambda text: text.decode(errors="replace"), 1, 1)

@@ -4,12 +4,13 @@ import logging
 import runpy
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from t2x.server.errors import SetupError
+from grpc import StatusCode
+
+from t2x.server.errors import RequestError, SetupError, place_of
 from t2x.server.gateway.options import FlagTable
 
 _log = logging.getLogger(__name__)
@@ -17,8 +18,11 @@ _RESULTS = {"mpreprocess": str, "tokenize": list, "post_tokenize": list, "detoke
 _NAMES = (*_RESULTS, "declareOpts")
 
 
-class HookError(Exception):
+class HookError(RequestError):
     """A hook failed on one request."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, StatusCode.INTERNAL)
 
 
 class Hooks:
@@ -82,12 +86,6 @@ def _find(name: str) -> Path:
     if not found.is_file():
         raise SetupError(f"The hook file {name} does not exist; check the path.")
     return found
-
-
-def place_of(error: Exception) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    file, line = (error.filename, error.lineno) if isinstance(error, SyntaxError) else frame[:2]
-    return f"{type(error).__name__} in line {line} of {Path(str(file)).name}"
 
 
 def _described(error: Exception) -> str:

@@ -3,6 +3,7 @@
 The page sends what it would send to a model server, so the curl line that it shows works against both.
 """
 
+import base64
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
@@ -11,9 +12,11 @@ from urllib.parse import quote
 import orjson
 
 from t2x.client import curl_line
+from t2x.client.metadata import DEFAULT_SIGNATURE
 from t2x.server.errors import RequestError
 from t2x.server.gateway.backend import Backend
 from t2x.server.gateway.protocol import read_json
+from t2x.signatures.contract import DESCRIBE
 from t2x.signatures.options import OPTIONS, Option, Value
 
 _FILES = {
@@ -27,19 +30,18 @@ _MOST_ROWS = 64
 class Page:
     def __init__(self, backend: Backend, search: Mapping[str, Value]) -> None:
         """`search` holds the options that the gateway's flags set, which the page starts from."""
-        self._backend = backend
+        self._backend, self._search = backend, search
         self.predict_path = f"/v1/models/{backend.name}:predict"
         folder = files("t2x.server.gateway") / "ui"
         self.files = {path: (kind, (folder / name).read_bytes()) for path, (name, kind) in _FILES.items()}
-        self.files["/ui/model"] = ("application/json", orjson.dumps(self._facts(search)))
 
     def predict(self, body: bytes | bytearray) -> bytes:
         """A predict request and its answer in the row format, with named inputs and outputs."""
         request = read_json(body)
-        signature = request.get("signature_name", "serving_default") if isinstance(request, dict) else None
-        if not isinstance(signature, str) or signature not in self._backend.input_names:
+        signature = request.get("signature_name", DEFAULT_SIGNATURE) if isinstance(request, dict) else None
+        if not isinstance(signature, str) or signature not in self._backend.signatures:
             raise RequestError("The request must be an object whose signature_name is one of the model's.")
-        names, rows = self._backend.input_names[signature], request.get("instances")
+        names, rows = self._backend.signatures[signature].inputs, request.get("instances")
         is_rows = isinstance(rows, list) and 0 < len(rows) <= _MOST_ROWS
         if not is_rows or not all(isinstance(row, dict) and row.keys() == set(names) for row in rows):
             raise RequestError(
@@ -47,26 +49,31 @@ class Page:
             )
         outputs = self._backend.predict(signature, {name: [row[name] for row in rows] for name in names})
         answers = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
-        return orjson.dumps({"predictions": answers})
+        return orjson.dumps({"predictions": answers}, default=_binary)
 
     def curl(self, origin: str, body: bytes | bytearray) -> bytes:
         """The line that makes the same predict request."""
         compact = orjson.dumps(read_json(body))
         return orjson.dumps({"line": curl_line(origin + quote(self.predict_path, "/:"), compact)})
 
-    def _facts(self, search: Mapping[str, Value]) -> dict[str, Any]:
+    def facts(self) -> bytes:
+        """What the form is built from. It may wait for a model server."""
+        self._backend.refresh()
         description = self._backend.description
         options = [
-            self._option_facts(OPTIONS[name], default, search.get(name, default))
+            self._option_facts(OPTIONS[name], default, self._search.get(name, default))
             for name, default in description.defaults.items()
             if name in OPTIONS
         ]
-        return {
-            "description": description,
-            "predict_path": quote(self.predict_path, "/:"),
-            "inputs": self._backend.input_names,
-            "options": options,
+        signatures = {
+            name: {key: {"type": spec.dtype.name, "shape": spec.shape} for key, spec in entry.inputs.items()}
+            for name, entry in self._backend.signatures.items()
+            if name != DESCRIBE.name
         }
+        path = quote(self.predict_path, "/:")
+        return orjson.dumps(
+            {"description": description, "predict_path": path, "signatures": signatures, "options": options}
+        )
 
     def _option_facts(self, option: Option, default: Value | None, value: Value | None) -> dict[str, Any]:
         return {
@@ -79,3 +86,8 @@ class Page:
             "default": default,
             "value": value,
         }
+
+
+def _binary(value: bytes) -> dict[str, str]:
+    """An output whose name ends in `_bytes`, as a model server writes it."""
+    return {"b64": base64.b64encode(value).decode()}

@@ -1,17 +1,17 @@
 """The gateway's HTTP side."""
 
+import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from http import HTTPStatus
 
 import orjson
 from aiohttp import web
-from grpc import StatusCode
 
 from t2x.server.admission import Admission, http_status
 from t2x.server.errors import RequestError
-from t2x.server.gateway.hooks import HookError, place_of
 from t2x.server.gateway.options import Options
 from t2x.server.gateway.page import Page
 from t2x.server.gateway.translation import Translation
@@ -19,6 +19,7 @@ from t2x.server.metrics import DEFAULT_PATH, Metrics
 
 _log = logging.getLogger(__name__)
 _TRANSLATE_PATH = "/translator/translate"
+_FACTS_PATH = "/ui/model"
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
@@ -45,7 +46,7 @@ class Routes:
             "/ui/curl": ("curl", partial(self._page.curl, f"{request.scheme}://{request.host}")),
         }
         is_metrics = path in ("/metrics", DEFAULT_PATH)
-        if not (path in posts or path in self._page.files or is_metrics):
+        if not (path in posts or path in self._page.files or path == _FACTS_PATH or is_metrics):
             return _plain_error(404, f"There is nothing here; POST to {_TRANSLATE_PATH}, or open /ui.")
         allowed = ("POST",) if path in posts else ("GET", "HEAD")
         if request.method not in allowed:
@@ -55,7 +56,10 @@ class Routes:
         if path in posts:
             return await self._post(request, *posts[path])
         if is_metrics:
-            return web.Response(body=self._metrics.page(), content_type="text/plain")
+            return self._metrics.page()
+        if path == _FACTS_PATH:
+            facts = await asyncio.to_thread(self._page.facts)
+            return web.Response(body=facts, content_type="application/json")
         content_type, body = self._page.files[path]
         return web.Response(body=body, content_type=content_type, charset="utf-8")
 
@@ -63,8 +67,8 @@ class Routes:
         self, request: web.BaseRequest, api: str, work: Callable[[bytes | bytearray], bytes]
     ) -> web.Response:
         try:
-            with self._metrics.request(self._name, api, "REST"):
-                body = await self._admission.run(request, partial(_guarded, work))
+            with nullcontext() if api == "curl" else self._metrics.request(self._name, api, "REST"):
+                body = await self._admission.run(request, work)
             return web.Response(body=body, content_type="application/json")
         except RequestError as error:
             status = http_status(error)
@@ -76,18 +80,6 @@ class Routes:
             return web.Response(
                 status=status, body=orjson.dumps({"error": str(error)}), content_type="application/json"
             )
-
-
-def _guarded(work: Callable[[bytes | bytearray], bytes], body: bytes | bytearray) -> bytes:
-    try:
-        return work(body)
-    except RequestError:
-        raise
-    except HookError as error:
-        raise RequestError(str(error), StatusCode.INTERNAL) from None
-    except Exception as error:  # aiohttp would log its message, which may quote the request
-        _log.error("A request failed with %s", place_of(error))
-        raise RequestError("The gateway failed; its log says where.", StatusCode.INTERNAL) from None
 
 
 def _plain_error(status: int, message: str) -> web.Response:

@@ -40,7 +40,7 @@ def run_gateway(options: Options, hooks: Hooks) -> None:
     search = _search_options(options, defaults)
     translation = Translation(backend, options, search, hooks, _bpe(options, hooks), beam_file)
     try:
-        if INSPECT.name in backend.input_names:
+        if INSPECT.name in backend.signatures:
             translation.prepare()
     except RequestError as error:
         reason = error.reason if isinstance(error, RowError) else error
@@ -76,7 +76,12 @@ def _search_options(options: Options, defaults: Mapping[str, Value | None]) -> d
     }
     if given.get("max_num_unks") == math.inf:
         given["max_num_unks"] = _NO_LIMIT if defaults.get("max_num_unks") else None
-    return {name: value for name, value in given.items() if value != defaults.get(name)}
+    # A model server may swap in a version with other defaults, so it is sent even a value that is today's.
+    return {
+        name: value
+        for name, value in given.items()
+        if value is not None and (options.server or value != defaults.get(name))
+    }
 
 
 def _beam_file(options: Options) -> BeamFile | None:

@@ -62,8 +62,8 @@ class Translation:
             )
 
     def answer(self, body: bytes | bytearray) -> bytes:
-        """Raises RequestError or HookError."""
-        if INSPECT.name not in self.backend.input_names:
+        """Raises RequestError."""
+        if INSPECT.name not in self.backend.signatures:
             raise RequestError("This gateway's model is not a translation model; try it at /ui.")
         items = list(enumerate(read_items(body, self.backend.description.limits.max_rows), 1))
         _log.debug("Translating %d sentence(s)", len(items))

@@ -1,6 +1,5 @@
 """Starts the real command for a test."""
 
-import socket
 import subprocess
 import sys
 import tempfile
@@ -10,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import requests
+
+from t2x.server.launch import free_ports, is_open
 
 COMMAND = [sys.executable, "-m", "t2x.cli.gateway"]
 
@@ -37,8 +38,7 @@ class Gateway:
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    return free_ports(1)[0]
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def gateway(*flags, cwd=None, port=None, host="127.0.0.1"):
         running = Gateway(f"http://{host}:{port}", process, Path(output.name))
         try:
             deadline = time.monotonic() + 600
-            while not _is_open(host, port):
+            while not is_open(host, port):
                 assert process.poll() is None and time.monotonic() < deadline, running.output()
                 time.sleep(0.03)
             yield running
@@ -66,8 +66,3 @@ def refusal(*flags):
     result = subprocess.run([*COMMAND, *map(str, flags)], capture_output=True, text=True, timeout=300)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
     return result.stderr
-
-
-def _is_open(host, port):
-    with socket.socket() as probe:
-        return probe.connect_ex((host, port)) == 0

@@ -59,7 +59,9 @@ def test_the_original_s_config_loads_with_a_finished_export(mirror, tmp_path):
     port = free_port()
     (tmp_path / "config").write_text(ORIGINAL_CONFIG.replace("model.t7", "mirror").replace("7784", str(port)))
     with gateway(*mirror, "-config", tmp_path / "config", port=port, cwd=tmp_path) as running:
-        assert sent_options(running) == ALWAYS_SENT | {"beam_size": "5", "max_length": "250"}
+        # n_best is the model's default today, but a later version may have another.
+        wanted = ALWAYS_SENT | {"beam_size": "5", "max_length": "250", "n_best": "1"}
+        assert wanted.items() <= sent_options(running).items()
     assert not (tmp_path / "saved.txt").exists()
 
 

@@ -1,4 +1,5 @@
 import gzip
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl
@@ -8,7 +9,9 @@ import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from t2x.server.launch import is_open
 from tests.gateway.running import free_port, gateway, refusal
+from tests.server.helpers import wait_for
 from tests.serving import serve_model
 
 
@@ -101,6 +104,24 @@ def test_overload_is_refused_at_once_and_sigterm_finishes_the_work_in_hand(mirro
         assert ':tensorflow:serving:request_count{model_name="mirror",status="UNAVAILABLE"} 2.0' in metrics
         assert running.stop() == 0
         assert sorted(call.result().status_code for call in calls) == [200, 200, 503, 503]
+
+
+def test_sigterm_waits_for_a_body_that_is_on_its_way(mirror):
+    body = b'[{"src": "late"}]'
+    head = f"POST /translator/translate HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n"
+    port = free_port()
+    with (
+        gateway(*mirror, "-port", port, port=port) as running,
+        socket.create_connection(("127.0.0.1", port), timeout=20) as connection,
+    ):
+        connection.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
+        assert connection.recv(1000).startswith(b"HTTP/1.1 100")
+        running.process.terminate()
+        wait_for(lambda: not is_open("127.0.0.1", port))
+        connection.sendall(body)
+        answer = connection.makefile("rb").read()
+        assert answer.startswith(b"HTTP/1.1 200") and b'"late"' in answer
+        assert running.process.wait(60) == 0
 
 
 def test_a_slow_or_lost_model_server(mirror_export):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 from selenium import webdriver
+from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 from t2x.exporter.wrap import wrap
@@ -44,8 +45,9 @@ class Page:
     def texts(self, selector):
         return [element.get_property("textContent") for element in self.all(selector)]
 
-    def run(self, text, **options):
-        fields = {"#text": text} | {f"[name={name}]": value for name, value in options.items()}
+    def run(self, text="", **options):
+        fields = {"#text": text} if text else {}
+        fields |= {f"[name={name}]": value for name, value in options.items()}
         for selector, value in fields.items():
             if not self.one(selector).is_displayed():
                 self.one("summary").click()
@@ -63,7 +65,9 @@ class Page:
 
     def screenshot(self, name):
         if folder := os.environ.get("T2X_SCREENSHOTS"):
-            self.browser.save_screenshot(str(Path(folder, f"{name}.png")))
+            for width in 390, 1280:
+                self.browser.set_window_size(width, 1000)
+                self.browser.save_screenshot(str(Path(folder, f"{name}-{width}.png")))
 
     def _wait_until(self, condition):
         WebDriverWait(self.browser, 120, 0.05).until(lambda _: condition())
@@ -134,12 +138,27 @@ def test_a_language_model(browser):
         assert "not a translation model" in running.post([{"src": "a"}]).text
 
 
-def test_text_stays_text_through_a_wrapped_model_and_its_curl_line(browser, tmp_path):
-    echo = tf.Module()
-    echo.call = tf.function(lambda text: {"same": text}, [tf.TensorSpec([], tf.string)], autograph=False)
-    tf.saved_model.save(echo, str(tmp_path / "echo"), echo.call)
-    with gateway("-model", wrap(tmp_path / "echo", tmp_path / "export").folder) as running:
+def test_a_wrapped_model_s_signatures_inputs_and_curl_line(browser, tmp_path):
+    def traced(function, *specs):
+        return tf.function(function, autograph=False).get_concrete_function(*specs)
+
+    signatures = {
+        "echo": traced(lambda words: {"same": words}, tf.TensorSpec([], tf.string)),
+        "scale": traced(lambda x, by: {"y": x * by}, tf.TensorSpec([2]), tf.TensorSpec([])),
+    }
+    tf.saved_model.save(tf.Module(), str(tmp_path / "source"), signatures)
+    with gateway("-model", wrap(tmp_path / "source", tmp_path / "export").folder) as running:
         page = Page(browser, running)
-        page.run(MARKUP)
+        Select(page.one("#signature")).select_by_value("echo")
+        page.run(words=MARKUP)
         assert page.texts("#results .text") == [MARKUP] == [page.curl()["same"]]
         assert (browser.title, page.all("img, b")) == ("t2x", [])
+
+        Select(page.one("#signature")).select_by_value("scale")
+        page.run(x="[1, 2", by="3")
+        assert "x is not valid JSON" in page.one("#error").text
+        page.run(x="[1]")
+        assert "expected float32 [any, 2]" in page.one("#error").text
+        page.run(x="[1, 2.5]")
+        page.screenshot("wrapped")
+        assert page.texts("#results .text") == ["[3,7.5]"]

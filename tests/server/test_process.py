@@ -19,7 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
 from t2x.cli.serve import parse_flags
-from t2x.server.errors import SetupError
+from t2x.server.errors import RequestError, SetupError, only_request_errors
 from t2x.server.launch import real_server
 from tests.server.helpers import post, wait_for
 from tests.serving import TOY_MODELS, serve_model
@@ -121,6 +121,12 @@ def test_what_is_not_http_stays_out_of_the_log(server):
     assert "Traceback" not in server.log()
 
 
+def test_an_unexpected_error_is_logged_without_its_message(caplog):
+    with pytest.raises(RequestError, match="its log says where"), only_request_errors():
+        int("private words")
+    assert "ValueError in line" in caplog.text and "private" not in caplog.text
+
+
 def test_cors_and_metrics(server):
     assert post(server, "probe", [1]).headers["Access-Control-Allow-Origin"] == "*"
     post(server, "made-up", [1])
@@ -129,10 +135,11 @@ def test_cors_and_metrics(server):
     counts = {
         (sample.labels["model_name"], sample.labels["status"]): sample.value
         for sample in samples
-        if sample.name == ":tensorflow:serving:request_count"
+        if sample.name == ":tensorflow:serving:request_count_total"  # this parser renames any counter so
     }
     assert counts["probe", "OK"] >= 1
     assert counts["", "NOT_FOUND"] == 1
+    assert '\n:tensorflow:serving:request_count{model_name="",status="NOT_FOUND"} 1' in page
     assert ":tensorflow:serving:request_latency_bucket" in {sample.name for sample in samples}
 
 

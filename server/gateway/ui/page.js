@@ -1,6 +1,9 @@
 // Text from the user or the model enters the page only through textContent, never as markup.
 
-const MAIN_OPTIONS = ["beam_size", "n_best", "max_length", "length_norm", "num_generate", "temperature"];
+const MAIN_OPTIONS = {
+  translation: ["source_lang", "target_lang", "beam_size", "n_best"],
+  generation: ["num_generate", "temperature"],
+};
 const LONGEST_MAPPED_TEXT = 2000; // characters; an attention map grows with the square of the length
 const MOST_MAPPED_CELLS = 40000;
 
@@ -35,22 +38,68 @@ async function predict(request) {
 
 function inputFor(option) {
   const value = option.value ?? "";
+  const placeholder = option.default === null ? "not set" : "";
   if (option.type === "bool") return element("input", { type: "checkbox", checked: option.value });
   if (option.choices) {
     return element("select", {}, ...option.choices.map((choice) => new Option(choice, choice, false, choice === value)));
   }
   if (option.name === "glossary") return element("textarea", { rows: 2, value });
-  if (option.type === "str") return element("input", { value });
+  if (option.type === "str") return element("input", { value, placeholder });
   const step = option.type === "int" ? 1 : "any";
-  return element("input", { type: "number", min: option.minimum, max: option.maximum, step, value });
+  return element("input", { type: "number", min: option.minimum, max: option.maximum, step, value, placeholder });
+}
+
+function labelled(name, input, help) {
+  return element("label", {}, element("span", {}, name), input, element("small", { className: "quiet" }, help));
 }
 
 function addField(option) {
-  const input = Object.assign(inputFor(option), { name: option.name });
-  const isMain = MAIN_OPTIONS.includes(option.name);
-  $(isMain ? "main-options" : "more-options").append(element("label", { title: option.help }, option.name, input));
+  const input = Object.assign(inputFor(option), { name: option.name, required: option.required });
+  const isMain = MAIN_OPTIONS[model.description.task].includes(option.name) && option.value !== null;
+  $(isMain ? "main-options" : "more-options").append(labelled(option.name, input, option.help));
   if (!isMain) $("more").hidden = false;
   fields.set(option.name, { option, input });
+}
+
+// A wrapped model has no options. Its form has a box for one row of each input of the chosen signature.
+
+const isText = ({ type, shape }) => type === "string" && (shape ?? [null]).length <= 1;
+
+function exampleRow({ type, shape }) {
+  const one = { string: "", bool: false }[type] ?? 0;
+  const sizes = (shape ?? []).slice(1).map((size) => size ?? 1);
+  if (sizes.reduce((all, size) => all * size, 1) > 1000) return [];
+  return sizes.reduceRight((inner, size) => Array(size).fill(inner), one);
+}
+
+function showInputs() {
+  const inputs = Object.entries(model.signatures[$("signature").value]).map(([name, spec]) => {
+    const value = isText(spec) ? "" : JSON.stringify(exampleRow(spec));
+    const shape = (spec.shape ?? []).slice(1).map((size) => size ?? "any");
+    const help = isText(spec) ? "text" : `${spec.type}${shape.length ? ` [${shape.join(", ")}]` : ""}, as JSON`;
+    return labelled(name, element("textarea", { name, value, rows: isText(spec) ? 4 : 1, dir: "auto" }), help);
+  });
+  $("inputs").replaceChildren(...inputs);
+}
+
+function offerSignatures() {
+  const names = Object.keys(model.signatures);
+  $("signature").append(...names.map((name) => new Option(name, name, false, name === "serving_default")));
+  $("signature").addEventListener("change", showInputs);
+  $("signature-label").hidden = names.length < 2;
+  $("text").hidden = $("text-label").hidden = true;
+  showInputs();
+}
+
+function typedRow(signature) {
+  const read = ({ name, value }) => {
+    try {
+      return [name, isText(model.signatures[signature][name]) ? value.toWellFormed() : JSON.parse(value)];
+    } catch {
+      throw new Error(`${name} is not valid JSON; write a number, true, false or a list such as [1, 2].`);
+    }
+  };
+  return Object.fromEntries([...$("inputs").querySelectorAll("textarea")].map(read));
 }
 
 function chosenOptions() {
@@ -80,15 +129,12 @@ const TASKS = {
   generation: {
     button: "Generate",
     request: (text, { num_generate, ...options }) =>
-      request("sample", { start_string: text, num_generate: Number(num_generate ?? 0), options: queryString(options) }),
+      request("sample", { start_string: text, num_generate: Number(num_generate), options: queryString(options) }),
     results: (row) => [{ text: row.text }],
   },
   wrapped: {
     button: "Run",
-    request(text) {
-      const names = model.inputs.serving_default;
-      return request("serving_default", names.length === 1 ? { [names[0]]: text } : JSON.parse(text));
-    },
+    request: () => request($("signature").value, typedRow($("signature").value)),
     results: (row) =>
       Object.entries(row).map(([name, value]) => ({ name, text: typeof value === "string" ? value : JSON.stringify(value) })),
   },
@@ -98,12 +144,13 @@ const TASKS = {
 
 function showResults(results, onChoice) {
   const items = results.map(({ text, score, name }, rank) => {
-    const radio = element("input", { type: "radio", name: "result", checked: rank === 0, hidden: score === undefined });
+    const radio = element("input", { type: "radio", name: "result", checked: rank === 0, hidden: results.length < 2 || name });
     radio.addEventListener("change", () => onChoice(rank));
-    const note = element("span", { className: "score quiet", textContent: name ?? score?.toFixed(3) ?? "" });
+    const note = element("span", { className: "score quiet", textContent: name ?? (score === undefined ? "" : (score?.toFixed(3) ?? "no score")) });
     return element("li", {}, element("label", {}, radio, element("span", { className: "text", dir: "auto", textContent: text }), note));
   });
   $("results").replaceChildren(...items);
+  $("score-heading").hidden = results[0]?.score === undefined;
   $("results-section").hidden = false;
 }
 
@@ -150,7 +197,7 @@ async function answer(isLatest) {
   const [row, curl] = await Promise.all([predict(body), call("/ui/curl", body)]);
   const notes = row.truncated ? ["The length limit cut the output."] : [];
   const noMap = (error) => (notes.push(`No attention map: ${error.message}`), []);
-  const sentences = model.inputs.inspect ? await inspect(text, options).catch(noMap) : [];
+  const sentences = model.description.task === "translation" && model.signatures.inspect ? await inspect(text, options).catch(noMap) : [];
   if (!isLatest()) return;
   showResults(task.results(row), (rank) => showAttention(sentences, rank));
   showAttention(sentences, 0);
@@ -163,6 +210,7 @@ async function answer(isLatest) {
 function showError(error) {
   for (const section of document.querySelectorAll("section")) section.hidden = true;
   $("status").textContent = "";
+  $("hint").hidden = true;
   Object.assign($("error"), { textContent: error.message, hidden: false });
 }
 
@@ -170,9 +218,11 @@ async function run(event) {
   event.preventDefault();
   const thisRun = ++latestRun;
   const isLatest = () => thisRun === latestRun;
-  $("error").hidden = true;
+  $("error").hidden = $("hint").hidden = true;
   $("status").textContent = "Working…";
   await answer(isLatest).catch((error) => isLatest() && showError(error));
+  // On a narrow screen the answer is below the form.
+  if (isLatest() && $("output").getBoundingClientRect().top > innerHeight * 0.6) $("output").scrollIntoView();
 }
 
 async function copyCurl() {
@@ -184,22 +234,21 @@ async function copyCurl() {
 
 async function start() {
   model = await call("/ui/model");
-  const { source, toolkit, task, source_lang, target_lang, limits } = model.description;
+  const { source, toolkit, task, source_lang, target_lang, defaults, limits } = model.description;
   const languages = source_lang && target_lang && `${source_lang} → ${target_lang}`;
   $("model").textContent = [source, toolkit, languages].filter(Boolean).join(" · ");
   if (task === "generation") {
     const maximum = limits.max_num_generate;
-    const help = "tokens to add";
-    addField({ name: "num_generate", type: "int", help, minimum: 0, maximum, value: Math.min(100, maximum) });
+    const value = defaults.num_generate ?? Math.min(100, maximum);
+    addField({ name: "num_generate", type: "int", help: "tokens to add", minimum: 0, maximum, value, required: true });
+    $("text-label").textContent = "The start of the text";
   }
-  if (task === "wrapped" && model.inputs.serving_default?.length > 1) {
-    $("text-label").textContent = `A JSON object with ${model.inputs.serving_default.join(", ")}`;
-  }
+  if (task === "wrapped") offerSignatures();
   model.options.forEach(addField);
   Object.assign($("run"), { textContent: TASKS[task].button, disabled: false });
   $("form").addEventListener("submit", run);
   $("form").addEventListener("invalid", () => ($("more").open = true), true);
-  $("text").addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+  $("form").addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
     if (key === "Enter" && (ctrlKey || metaKey)) $("form").requestSubmit();
   });
   $("copy").addEventListener("click", copyCurl);
