@@ -18,6 +18,7 @@ from t2x.server.model import Loader, Model
 from t2x.server.settings import Settings
 
 _log = logging.getLogger(__name__)
+_TIDY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Repository:
         chores: list[tuple[int, Callable[[], None]]] = [
             (settings.model_config_file_poll_wait_seconds, self.reread_config),
             (settings.file_system_poll_wait_seconds, self.refresh),
+            (_TIDY_SECONDS, _return_freed_memory),  # of unloaded versions, and of loops prepared on first use
         ]
         seconds = 0
         while not stop.wait(1):
