@@ -14,6 +14,15 @@ __all__ = ["ImportRequest", "import_model"]
 
 def import_model(request: ImportRequest) -> "ModelSpec":
     """Recognises the kind of source and reads it. Raises `ExportError` for anything wrong with it."""
+    try:
+        return _import(request)
+    except OSError as error:  # even asking whether a file exists can fail, for a name that the source gives
+        raise ExportError(
+            f"Cannot read {error.filename or request.source} ({error.strerror or error}); check the path."
+        ) from error
+
+
+def _import(request: ImportRequest) -> "ModelSpec":
     # The importers load TensorFlow, which the command line must not do before it has parsed its flags.
     from t2x.exporter.importers import huggingface, opennmt_lua, opennmt_tf, tensor2tensor
 

@@ -1,6 +1,8 @@
 """A checkpoint's settings, each checked for its type when it is read."""
 
 import math
+import reprlib
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,6 +19,9 @@ _KINDS = {
     list: "a list",
     dict: "an object",
 }
+# YAML's aliases let a few lines stand for a value of any size.
+_SHORT = reprlib.Repr()
+_SHORT.maxlevel, _SHORT.maxstring = 2, 100
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Config:
             if default is None:
                 raise ExportError(f"{name} is missing from {self.origin}; add it.")
             return default
-        if kind is float and type(value) is int:
+        if kind is float and type(value) is int and abs(value) <= sys.float_info.max:
             value = float(value)
         if type(value) is not kind or (isinstance(value, float) and not math.isfinite(value)):
             raise self.unsupported(name, _KINDS[kind])
@@ -45,6 +50,6 @@ class Config:
 
     def unsupported(self, name: str, expected: str) -> ExportError:
         return ExportError(
-            f"The setting {name}={self.values.get(name)!r} in {self.origin} is not supported; "
+            f"The setting {name}={_SHORT.repr(self.values.get(name))} in {self.origin} is not supported; "
             f"t2x expects {expected}."
         )

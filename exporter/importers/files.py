@@ -30,10 +30,17 @@ def read_lines(path: Path) -> list[str]:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        content = json.loads(read_text(path))
+        json.dumps(content, ensure_ascii=False).encode()  # an escape may spell half a surrogate pair
+        return content
     except json.JSONDecodeError as error:
         raise ExportError(
             f"{path} is not valid JSON ({error.msg}, line {error.lineno}); mend it or copy it again."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise ExportError(
+            f"{path} holds a broken character, an endless number or very deep nesting; "
+            "mend it or copy it again."
         ) from error
 
 

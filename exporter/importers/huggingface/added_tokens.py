@@ -48,6 +48,8 @@ def gather(tokens: Iterable[Token], ordinary: Mapping[str, int], vocab_size: int
                 "turn it off in a local copy of the tokenizer."
             )
         token.setdefault("id", ordinary.get(text, next_id))
+        if not isinstance(text, str) or type(token["id"]) is not int or token["id"] < 0:
+            raise ValueError(f"the added token {text!r} has the id {token['id']!r}")
         next_id = max(next_id, token["id"] + 1)
     # A token that the network has no row for, such as bart-large-cnn's <mask>, is read as ordinary text.
     usable = {text: token for text, token in merged.items() if text and token["id"] < vocab_size}

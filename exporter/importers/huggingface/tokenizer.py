@@ -18,6 +18,7 @@ from t2x.exporter.tokenizers.sentencepiece import RenumberedSentencePieceSpec, S
 
 _JSON = "tokenizer.json"
 _FAIRSEQ_MODEL = "sentencepiece.bpe.model"
+_USUAL_SENTINELS = 100
 _ALIASES = {"BartTokenizer": "RobertaTokenizer", "MT5Tokenizer": "T5Tokenizer"}
 _BASIC_ROLES = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
 _FAIRSEQ_ROLES = _BASIC_ROLES | {"bos_token": "<s>", "sep_token": "</s>"}
@@ -52,7 +53,7 @@ def read_tokenizers(repository: Repository, usual: str, source_size: int, target
         return read(
             _Reader(repository, kind, Config({**roles, **given}, own.origin), source_size, target_size)
         )
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         raise ExportError(
             f"The files of {repository.name} are not a whole {kind} ({type(error).__name__}: {error}); "
             "download or copy them again."
@@ -68,7 +69,9 @@ class _Reader:
     target_size: int
 
     def t5(self) -> Tokenizers:
-        count = self.settings.get("extra_ids", int, 100)
+        count = self.settings.get("extra_ids", int, _USUAL_SENTINELS)
+        if count > max(self.source_size, _USUAL_SENTINELS):
+            raise self.settings.unsupported("extra_ids", f"at most the vocab_size, {self.source_size}")
         sentinels = [f"<extra_id_{number}>" for number in reversed(range(count))]
         spec = self._pieces("spiece.model", "unigram", sentinels, special=r"<extra_id_\d+>")
         return self._one_vocabulary(replace(spec, tidy_spaces=self._tidy_spaces()), spec.added)

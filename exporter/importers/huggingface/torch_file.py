@@ -4,13 +4,17 @@ The file is a pickle, which may name any function to call. Here the few names th
 plain records, and every other name is refused.
 """
 
+import io
+import mmap
 import pickle
+import pickletools
 import zipfile
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -32,8 +36,8 @@ _STORAGE_TYPES: dict[str, Any] = {
 }
 # What a damaged pickle or archive can raise.
 _DAMAGE = (
-    *(pickle.UnpicklingError, zipfile.BadZipFile, EOFError, OSError, MemoryError),
-    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+    *(pickle.UnpicklingError, zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError),
+    *(ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError),
 )
 
 
@@ -45,8 +49,16 @@ class _Tensor(NamedTuple):
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: IO[bytes], path: Path) -> None:
-        super().__init__(file)
+    def __init__(self, file: Any, path: Path) -> None:
+        """Takes the next pickle from a file whose `read` sets aside no more memory than it has bytes."""
+        # The unpickler allocates for any size or memo number that it is given, before it checks them.
+        start = file.tell()
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
+            if opcode.name.endswith("PUT") and isinstance(argument, int) and argument > count:
+                raise ValueError("its objects are numbered out of order")
+        size = file.tell() - start
+        file.seek(start)
+        super().__init__(io.BytesIO(file.read(size)))
         self._path = path
         self.storage_types: dict[str, np.dtype[Any]] = {}
 
@@ -81,11 +93,11 @@ def read_torch_file(path: Path) -> dict[str, Callable[[], NDArray[Any]]]:
             kind = types[tensor.storage]
             # NumPy refuses a shape and strides that reach outside the buffer.
             strides = [stride * kind.itemsize for stride in tensor.strides]
-            if 0 in strides and np.prod(tensor.shape) > max(tensor.shape):
+            content = storage(tensor.storage)
+            array = np.ndarray(tensor.shape, kind, content, tensor.offset * kind.itemsize, strides)
+            if array.nbytes > len(content):
                 raise ValueError("a tensor repeats its storage")
-            return np.ndarray(
-                tensor.shape, kind, storage(tensor.storage), tensor.offset * kind.itemsize, strides
-            )
+            return array
         except _DAMAGE as error:
             raise _damaged(path, error) from error
 
@@ -108,9 +120,8 @@ def _open_zip(path: Path) -> _Opened:
         root = archive.namelist()[0].partition("/")[0]
         if f"{root}/byteorder" in archive.namelist() and archive.read(f"{root}/byteorder") != b"little":
             raise ValueError("it is big-endian")
-        with archive.open(f"{root}/data.pkl") as file:
-            unpickler = _Unpickler(file, path)
-            tensors = unpickler.load()
+        unpickler = _Unpickler(io.BytesIO(archive.read(f"{root}/data.pkl")), path)
+        tensors = unpickler.load()
 
     def storage(key: str) -> bytes:
         with zipfile.ZipFile(path) as archive:
@@ -121,7 +132,7 @@ def _open_zip(path: Path) -> _Opened:
 
 def _open_legacy(path: Path) -> _Opened:
     """Before PyTorch 1.6: five pickles, then each storage as its number of elements and their bytes."""
-    with path.open("rb") as file:
+    with path.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as file:
         if _Unpickler(file, path).load() != _LEGACY_MAGIC:
             raise ValueError("it does not start as one")
         _version, _machine = (_Unpickler(file, path).load() for _ in range(2))

@@ -52,7 +52,7 @@ def _configured(run: Run, data: Config, name: str) -> TokenizerSettings:
     elif isinstance(value, str):
         try:
             value = json.loads(value)
-        except json.JSONDecodeError:
+        except (ValueError, RecursionError):
             raise data.unsupported(name, "a file, a mapping or valid JSON") from None
     if not isinstance(value, dict):
         raise data.unsupported(name, "a file or a mapping")

@@ -1,5 +1,6 @@
 """The folder that t2t-trainer wrote: its checkpoints and the flags that it recorded."""
 
+import os
 from pathlib import Path
 
 from t2x.exporter.errors import ExportError
@@ -25,6 +26,11 @@ def export_folder(path: Path) -> Path:
     """Where t2t-exporter has written for this checkpoint, or else where the version that trained it would."""
     folder = checkpoint_folder(path)
     new, old = folder / "export", folder / "export" / "Servo"
+    if link := next(filter(Path.is_symlink, (new, old)), None):
+        raise ExportError(
+            f"{link} is a link, so the checkpoint would choose where the export is written; "
+            "name the folder with --export_dir."
+        )
     for place in (new, old):
         if any(version.name.isdecimal() for version in place.glob("*")):
             return place
@@ -46,8 +52,9 @@ class TrainDir:
 
     def data_dir(self) -> Path:
         """The data folder used in training if this machine has it, else the train folder itself."""
-        recorded = Path(self.flags.get("data_dir", self.folder)).expanduser()
-        return recorded if recorded.is_dir() else self.folder
+        # Unlike pathlib's, these raise nothing for another machine's user or an impossible name.
+        recorded = os.path.expanduser(self.flags.get("data_dir", self.folder))  # noqa: PTH111
+        return Path(recorded) if os.path.isdir(recorded) else self.folder  # noqa: PTH112
 
     def weights(self) -> Weights:
         """The model's own variables, without the optimiser's or the trainer's."""

@@ -68,7 +68,7 @@ def _from_graph(saved: SavedLayers) -> list[tuple[str, ...]]:
 def _is_json_list(text: str) -> bool:
     try:
         return isinstance(json.loads(text), list)
-    except json.JSONDecodeError:
+    except (ValueError, RecursionError):
         return False
 
 

@@ -150,6 +150,18 @@ def _variables(nodes: Any, node: int, path: list[str], seen: set[int]) -> Iterat
             yield from _variables(nodes, child.node_id, [*path, name], seen)
 
 
+def _holds_weight(entry: Any) -> bool:
+    if not isinstance(entry, h5py.Dataset):
+        return False
+    # HDF5 lets a dataset stand for any file on the machine, whose bytes would end up in the export.
+    if entry.external or entry.is_virtual:
+        raise ExportError(
+            f"{entry.file.filename} keeps {entry.name} in another file, but t2x reads only the weights that "
+            "it holds itself; save them again with save_weights."
+        )
+    return _is_weight(entry.dtype)
+
+
 def _read_hdf5(file: Path) -> SavedLayers:
     saved = SavedLayers(file, {}, ordered=False)
     with h5py.File(file, "r") as root:
@@ -162,6 +174,6 @@ def _read_hdf5(file: Path) -> SavedLayers:
         root.visit(names.append)
         for name in sorted(names, key=natural_order):
             path = [part.lstrip("_") for part in name.split("/")]
-            if path[-2:-1] == ["vars"] and _BOOKKEEPING.isdisjoint(path) and _is_weight(root[name].dtype):
+            if path[-2:-1] == ["vars"] and _BOOKKEEPING.isdisjoint(path) and _holds_weight(root[name]):
                 saved.layers.setdefault("/".join(path[:-2]), []).append(np.asarray(root[name]))
     return saved
