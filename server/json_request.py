@@ -18,6 +18,7 @@ from t2x.server.model import DEFAULT_SIGNATURE
 from t2x.server.proto_tensors import MAX_RANK
 
 # A parsed value takes some 30 times the bytes of its JSON, so a limit on bytes alone would not bound memory.
+# Commas, opening brackets and quotes are counted, so a string, which takes the most, counts as three.
 _MAX_VALUES = 20_000_000
 # The first of two equal keys wins.
 _DECODER = json.JSONDecoder(object_pairs_hook=lambda pairs: dict(pairs) | dict(reversed(pairs)))
@@ -68,8 +69,10 @@ class JsonRequest:
 
 
 def _parse_json(body: bytes | bytearray) -> Any:
-    if len(body) > _MAX_VALUES and sum(map(body.count, b",[{")) > _MAX_VALUES:
-        raise RequestError(f"The request has more than {_MAX_VALUES} values; split it, or use gRPC")
+    if len(body) > _MAX_VALUES and sum(map(body.count, b',[{"')) > _MAX_VALUES:
+        raise RequestError(
+            f"The request has too many values (the limit is {_MAX_VALUES} numbers); split it, or use gRPC"
+        )
     text = body.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
     start = len(text) - len(text.lstrip(" \t\r\n"))
     if start == len(text):

@@ -40,4 +40,4 @@ def settle_beam(options: RowOptions) -> RowOptions:
         "beam_size": beam_size,
         "n_best": tf.minimum(values["n_best"], beam_size),
     }
-    return RowOptions(values | settled, given, errors)
+    return options._replace(values=values | settled, errors=errors)

@@ -13,6 +13,7 @@ from t2x.exporter.graph.writing import feature_labels
 from t2x.exporter.search.state import IMPOSSIBLE
 from t2x.exporter.search.trace import FIELDS
 from t2x.exporter.tokenizers.opennmt.tokens import word_of
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices
 
 _BATCH_TOKENS = 2560
@@ -36,7 +37,7 @@ class Details:
         searched = take_rows(options, decoded.rows)
         described = json_text.objects(
             source=self._strings(join_rows(tokens, " ")),
-            source_tokens=json_text.lists(self._strings(words), tokens.value_rowids(), tokens.nrows()),
+            source_tokens=json_text.lists(self._strings(words), row_ids(tokens), tokens.nrows()),
             hypotheses=put_rows(nothing + "[]", decoded.rows, self._hypotheses(decoded, searched)),
             beam=put_rows(
                 nothing, decoded.rows, tf.where(searched["beam_trace"], self._beams(decoded.found.trace), "")
@@ -48,7 +49,7 @@ class Details:
     def _hypotheses(self, decoded: Decoded, options: Options) -> tf.Tensor:
         """A list for each segment that was searched."""
         model, found, written = self._model, decoded.found, decoded.written
-        owners, count = found.ids.value_rowids(), found.ids.nrows()
+        owners, count = row_ids(found.ids), found.ids.nrows()
         rows = tf.range(tf.size(found.scores)) // model.limits.max_n_best
         tokens = tf.where(
             written.replacements == "", model.target.spell(found.ids.values), written.replacements
@@ -61,7 +62,7 @@ class Details:
         shows_attention = tf.gather(options["attention"], rows)
         source_lengths = tf.gather(row_lengths(decoded.source.ids), tf.gather(decoded.rows, rows))
         widths = tf.gather(tf.where(shows_attention, source_lengths, 0), owners)
-        token_of_weight = tf.ragged.range(widths).value_rowids()
+        token_of_weight = row_ids(tf.ragged.range(widths))
         weights = json_text.lists(
             json_text.numbers(written.replayed.attention.values), token_of_weight, tf.size(widths)
         )
@@ -80,7 +81,7 @@ class Details:
     def _beams(self, trace: tf.RaggedTensor) -> tf.Tensor:
         entries = dict(zip(FIELDS, tf.unstack(trace.values, len(FIELDS), axis=1), strict=True))
         step, token, parent = (tf.cast(entries[name], tf.int32) for name in ("step", "token", "parent"))
-        steps, step_of_entry = tf.unique(trace.value_rowids() * tf.int32.max + tf.cast(step, tf.int64))
+        steps, step_of_entry = tf.unique(row_ids(trace) * tf.int32.max + tf.cast(step, tf.int64))
 
         def table(items: tf.Tensor) -> tf.Tensor:
             return json_text.lists(

@@ -4,16 +4,17 @@ import tensorflow as tf
 
 from t2x.exporter.graph.beam_options import settle_beam
 from t2x.exporter.graph.decoding import Decoder, Found, Job
+from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import error_where, first_error, refuse_call
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader, RowOptions
-from t2x.exporter.graph.request import Request, read_request, too_many_tokens
+from t2x.exporter.graph.portions import PORTION_BYTES, PORTION_TOKENS, Tensors, run_in_portions
+from t2x.exporter.graph.request import read_request, too_many_tokens
 from t2x.exporter.graph.source import word_ids
-from t2x.exporter.graph.translation import Tensors
 from t2x.exporter.graph.writing import Writer
 from t2x.exporter.ragged import all_but_last, padded_in_front
 from t2x.exporter.search.state import NO_TOKEN
-from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices, widen
+from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices
 
 
 class Generation:
@@ -27,23 +28,22 @@ class Generation:
         return self.generate(inputs | {"num_generate": tf.constant(self._model.settings.num_generate)})
 
     def generate(self, inputs: Tensors) -> Tensors:
-        request = read_request(inputs, self._model.limits)
-        outputs = self._continue(request, self._options.defaults(tf.size(request.errors)), tf.constant(True))
-        return {"text": outputs["text"]}
+        columns, errors, _ = read_request(inputs, self._model.limits)
+        outputs = self._continue(columns, errors, self._options.defaults(tf.size(errors)), tf.constant(True))
+        return {"text": refuse_call(outputs["error"], outputs["text"])}
 
     def sample(self, inputs: Tensors) -> Tensors:
-        request = read_request(inputs, self._model.limits)
-        return self._continue(request, self._options.parse(request.columns["options"]), tf.constant(False))
+        columns, errors, queries = read_request(inputs, self._model.limits)
+        return self._continue(columns, errors, self._options.parse(queries), tf.constant(False))
 
-    def _continue_rows(self, request: Request, options: RowOptions, refuse_errors: tf.Tensor) -> Tensors:
+    def _continue_rows(
+        self, columns: Tensors, errors: tf.Tensor, options: RowOptions, refuse_errors: tf.Tensor
+    ) -> Tensors:
         limits = self._model.limits
-        prompts, counts = request.columns["start_string"], request.columns["num_generate"]
+        prompts, counts = columns["start_string"], columns["num_generate"]
         options = settle_beam(options)
-        source = self._model.read_source(prompts, options.values)
-        ids = source.ids
-        positions = self._model.spec.max_positions or tf.int32.max
         errors = first_error(
-            request.errors,
+            errors,
             error_where(
                 (counts < 0) | (counts > limits.max_num_generate),
                 "num_generate is ",
@@ -51,6 +51,32 @@ class Generation:
                 f", but must be from 0 to {limits.max_num_generate}; ask for a number in that range.",
             ),
             options.errors,
+        )
+        counts = tf.where(errors == "", counts, 0)
+        errors = refuse_call(tf.where(refuse_errors, errors, ""), errors)
+
+        def extend(rows: tf.Tensor, _: Tensors) -> Tensors:
+            chosen = take_rows((prompts, counts, errors), rows)
+            return self._continue_portion(options.with_prefixes(rows), refuse_errors, *chosen)
+
+        loads = tf.cast(tf.strings.length(prompts), tf.float32) / PORTION_BYTES
+        loads += tf.cast(counts, tf.float32) / PORTION_TOKENS
+        return run_in_portions(extend, loads, {"text": tf.fill(tf.shape(prompts), "")}, limits)
+
+    def _continue_portion(
+        self,
+        options: Options,
+        refuse_errors: tf.Tensor,
+        prompts: tf.Tensor,
+        counts: tf.Tensor,
+        errors: tf.Tensor,
+    ) -> Tensors:
+        limits = self._model.limits
+        source = self._model.read_source(prompts, options)
+        ids = source.ids
+        positions = self._model.spec.max_positions or tf.int32.max
+        errors = first_error(
+            errors,
             source.errors,
             too_many_tokens("start_string", ids, limits.max_source_tokens),
             error_where(
@@ -64,7 +90,7 @@ class Generation:
         )
         served = refuse_call(tf.where(refuse_errors, errors, ""), errors == "")
         rows = true_indices(served & (counts > 0))
-        source, values, counts = take_rows((source, options.values, counts), rows)
+        source, values, counts = take_rows((source, options, counts), rows)
         # The search starts from the prompt's last token, or from the start id if it has none.
         history = tf.pad(
             padded_in_front(word_ids(source.ids), NO_TOKEN), [[0, 0], [1, 0]], constant_values=NO_TOKEN
@@ -83,7 +109,7 @@ class Generation:
         """What parts each prompt from its continuation. OpenNMT's tokens carry no spaces, only joiners."""
         if not self._model.opennmt_writer:
             return ""
-        first = widen(found.ids.to_tensor(), 1, 0)[:, 0]
+        first = found.ids.to_tensor(shape=[None, 1])[:, 0]
         pairs = tf.RaggedTensor.from_tensor(tf.stack([job.goals.first_token, first], axis=1))
         spaced = tf.strings.regex_full_match(self._model.target_tokenizer.detokenize(pairs), ".* .*")
         ends_in_word = tf.strings.regex_full_match(prompts, r"(?s).*\S")

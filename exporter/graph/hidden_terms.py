@@ -2,8 +2,9 @@
 
 import tensorflow as tf
 
+from t2x.exporter.graph.messages import error_where
 from t2x.exporter.graph.terms import Glossaries
-from t2x.exporter.graph.words import join_rows, split_words
+from t2x.exporter.graph.words import join_rows, or_blank, split_words
 from t2x.exporter.text.characters import LINE_END, SPACE, UNSPACED, Kind
 from t2x.exporter.text.entities import escape
 from t2x.exporter.text.pieces import Pieces, fence, matches, split_fenced
@@ -13,12 +14,21 @@ from t2x.exporter.tracing import put_rows, take_rows, true_indices
 _BETWEEN_WORDS = rf"[{SPACE}]+|[^\pL\pN\pM]|[{UNSPACED}]"
 _IN_NO_TERM = "\n"
 _LONGEST_SPAN_BYTES = 256
+# A row's terms may come to this many times its own bytes, and to the allowance besides.
+_MOST_GROWTH = 16
+_ALLOWANCE_BYTES = 1024
 
 
-def settle_hidden_terms(pieces: Pieces, is_html: tf.Tensor, glossaries: tf.Tensor) -> Pieces:
-    """Each such term becomes one span, which holds its translation. The last two are [batch]."""
-    has_spans = tf.math.unsorted_segment_max(pieces.kinds, pieces.rows, tf.size(glossaries)) > Kind.TEXT
-    searched = has_spans & (glossaries != "")
+def settle_hidden_terms(
+    pieces: Pieces, is_html: tf.Tensor, glossaries: tf.Tensor, long_texts: tf.Tensor
+) -> tuple[Pieces, tf.Tensor]:
+    """Each such term becomes one span, which holds its translation. A row with an error is left empty.
+
+    `is_html`, the numbers of the `glossaries` among `long_texts`, and the errors returned are [batch].
+    """
+    batch = tf.size(glossaries)
+    has_spans = tf.math.unsorted_segment_max(pieces.kinds, pieces.rows, batch) > Kind.TEXT
+    searched = has_spans & (glossaries > 0)
     is_cut = tf.gather(searched, pieces.rows) & (pieces.kinds == Kind.TEXT)
     texts, owners, _ = split_fenced(
         tf.where(is_cut, fence(tf.where(is_cut, pieces.texts, ""), _BETWEEN_WORDS), pieces.texts)
@@ -39,13 +49,32 @@ def settle_hidden_terms(pieces: Pieces, is_html: tf.Tensor, glossaries: tf.Tenso
         tf.size(glossaries, tf.int64),
         validate=False,
     )
-    terms = Glossaries(tf.where(searched, glossaries, "")).find(words)
+    terms = Glossaries(long_texts, tf.where(searched, glossaries, 0)).find(words)
 
     firsts, lasts = tf.gather(places, terms.starts), tf.gather(places, terms.starts + terms.sizes - 1)
     spans_before = tf.pad(tf.cumsum(as_int(kinds != Kind.TEXT)), [[1, 0]])
     hidden = true_indices(tf.gather(spans_before, lasts + 1) > tf.gather(spans_before, firsts))
-    firsts, lasts, targets = take_rows((firsts, lasts, terms.texts), hidden)
+    firsts, lasts, numbers, term_rows = take_rows((firsts, lasts, terms.numbers, terms.rows), hidden)
+    own, added = (
+        tf.math.unsorted_segment_sum(tf.cast(sizes, tf.int64), owners, batch)
+        for sizes, owners in (
+            (tf.strings.length(texts), rows),
+            (tf.gather(tf.strings.length(terms.texts), numbers), term_rows),
+        )
+    )
+    limit = _MOST_GROWTH * own + _ALLOWANCE_BYTES
+    too_much = added > limit
+    errors = error_where(
+        too_much,
+        "The glossary terms that hold a protected span come to ",
+        added,
+        " bytes, but the limit for this row is ",
+        limit,
+        "; shorten their translations.",
+    )
+    targets = or_blank(terms.texts, tf.where(tf.gather(too_much, term_rows), -1, numbers))
     rest, _ = ranges(firsts + 1, lasts - firsts)
     texts = put_rows(texts, rest, tf.fill(tf.shape(rest), ""))
     texts = put_rows(texts, firsts, tf.where(tf.gather(html, firsts), escape(targets), targets))
-    return Pieces(texts, put_rows(kinds, firsts, tf.fill(tf.shape(firsts), Kind.WORD)), rows)
+    kinds = put_rows(kinds, firsts, tf.fill(tf.shape(firsts), Kind.WORD))
+    return Pieces(tf.where(tf.gather(too_much, rows), "", texts), kinds, rows), errors

@@ -5,12 +5,16 @@ from typing import Any
 
 import tensorflow as tf
 
+from t2x.exporter.graph.messages import error_where
 from t2x.exporter.ragged import enclose
 from t2x.exporter.search.state import NO_TOKEN
 from t2x.exporter.spec import Language, ModelSpec
 from t2x.exporter.tokenizers.base import Tokenizer
+from t2x.exporter.tokenizers.rows import keep_values, with_row_ids
 
 Options = Mapping[str, tf.Tensor]
+
+_MARIAN_TAG = r"(?s)\s*>>[^<>]+<<.*"
 
 
 class Languages:
@@ -22,6 +26,22 @@ class Languages:
             *(language.forced_first_id for language in spec.target_langs.values()),
         ]
         self.forces_first = any(token is not None for token in forced)
+        # A T5 model with several tasks reads whole texts, which bring their own prompt.
+        self.needs_target = bool(spec.target_langs) and spec.splits_sentences and not spec.target_lang
+
+    def errors(self, texts: tf.Tensor, options: Options) -> tf.Tensor:
+        """[batch], for the texts whose language would be left to the model."""
+        if not self.needs_target:
+            return tf.fill(tf.shape(texts), "")
+        unnamed = (options["target_lang"] == "") & (texts != "")
+        if self._given("target_lang", "source_prefix"):
+            unnamed &= ~tf.strings.regex_full_match(self._spec.source_prefix + texts, _MARIAN_TAG)
+        codes = list(self._spec.target_langs)
+        return error_where(
+            unnamed,
+            f"The row names no target language, but the model writes {len(codes)}; set the option "
+            f"target_lang to a code such as {codes[0]}, or export the model with --target_lang.",
+        )
 
     def source_ids(self, tokenizer: Tokenizer, text: tf.Tensor, options: Options) -> tf.RaggedTensor:
         prefixes = self._lookup("target_lang", "source_prefix", options, self._spec.source_prefix)
@@ -29,8 +49,12 @@ class Languages:
         opening, closing = (
             self._of_both_sides(name, options, NO_TOKEN) for name in ("opening_id", "closing_id")
         )
-        ids = enclose(ids, [*opening, *self._spec.source_start_ids], [*self._spec.source_end_ids, *closing])
-        return tf.ragged.boolean_mask(ids, ids != NO_TOKEN) if opening or closing else ids
+        ids = enclose(
+            with_row_ids(ids),
+            [*opening, *self._spec.source_start_ids],
+            [*self._spec.source_end_ids, *closing],
+        )
+        return keep_values(ids, ids.values != NO_TOKEN) if opening or closing else ids
 
     def start_ids(self, options: Options) -> tf.Tensor:
         return self._lookup("target_lang", "start_id", options, self._spec.rules.start_id)

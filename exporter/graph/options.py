@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from t2x.exporter.graph.messages import error_where, first_error, quoted
 from t2x.exporter.graph.query_string import split_queries
+from t2x.exporter.graph.request import Queries
 from t2x.exporter.tracing import take_rows, traced_once
 from t2x.signatures.limits import Limits
 from t2x.signatures.options import INSPECT_OPTIONS, OPTIONS, Option, Value
@@ -15,18 +16,27 @@ from t2x.signatures.options import INSPECT_OPTIONS, OPTIONS, Option, Value
 _FORMS = {
     bool: "(?i:true|false|1|0)",
     int: r"-?\d{1,20}",
-    float: r"-?(?:\d{1,4}(?:\.\d{0,21})?|\.\d{1,21})(?:[eE][-+]?\d{1,2})?",
+    float: r"-?(?:\d{1,4}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE](?:\+?\d{1,2}|-\d{1,3}))?",
 }
 _TYPES = {bool: tf.bool, int: tf.int32, float: tf.float32, str: tf.string}
 _ALL_OPTIONS = INSPECT_OPTIONS | OPTIONS
 _INSPECT_ONLY = {name: option for name, option in INSPECT_OPTIONS.items() if name not in OPTIONS}
+# A copy of one of these for each row, or each sentence, could take gigabytes.
+_LONG_OPTIONS = ("prefix", "glossary")
 
 
 class RowOptions(NamedTuple):
     # Every option, [batch]. One with no default is 0 when absent; a seed is text, and empty when absent.
+    # For a prefix or a glossary, `prefix_number` and `glossary_number` give its index in `long_texts`.
     values: dict[str, tf.Tensor]
     given: dict[str, tf.Tensor]  # whether the row names the option itself
     errors: tf.Tensor  # [batch]
+    long_texts: tf.Tensor  # the empty text is number 0, and no other
+
+    def with_prefixes(self, rows: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The values of these rows, with a copy of each one's `prefix`."""
+        values = take_rows(self.values, rows)
+        return values | {"prefix": tf.gather(self.long_texts, values["prefix_number"])}
 
 
 def _dtype(option: Option) -> tf.DType:
@@ -51,15 +61,20 @@ class OptionReader:
         self._parse_distinct = traced_once(self._parse)
 
     def defaults(self, batch: tf.Tensor) -> RowOptions:
-        values = {name: tf.fill([batch], self._default(option)) for name, option in _ALL_OPTIONS.items()}
+        texts = {name: self._defaults.get(name) or "" for name in _LONG_OPTIONS}
+        values = {name: self._default(option) for name, option in _ALL_OPTIONS.items() if name not in texts}
+        values |= {f"{name}_number": number if texts[name] else 0 for number, name in enumerate(texts, 1)}
         return RowOptions(
-            values, dict.fromkeys(_ALL_OPTIONS, tf.zeros([batch], tf.bool)), tf.fill([batch], "")
+            {name: tf.fill([batch], value) for name, value in values.items()},
+            dict.fromkeys(_ALL_OPTIONS, tf.zeros([batch], tf.bool)),
+            tf.fill([batch], ""),
+            tf.constant(["", *map(str, texts.values())]),
         )
 
-    def parse(self, queries: tf.Tensor, *, inspecting: bool = False) -> RowOptions:
-        # The rows of a request mostly carry the same options.
-        distinct, row_query = tf.unique(queries)
-        return take_rows(self._parse_distinct(distinct, tf.constant(inspecting)), row_query)
+    def parse(self, queries: Queries, *, inspecting: bool = False) -> RowOptions:
+        *per_query, long_texts = self._parse_distinct(queries.distinct, tf.constant(inspecting))
+        values, given, errors = take_rows(per_query, queries.numbers)
+        return RowOptions(values, given, errors, long_texts)
 
     def _default(self, option: Option) -> tf.Tensor:
         value, dtype = self._defaults.get(option.name, option.default), _dtype(option)
@@ -82,7 +97,7 @@ class OptionReader:
         )
         named = tf.unstack(mentions[:, :-1] > 0, len(options), axis=1)
 
-        values, given, _ = self.defaults(batch)
+        values, given, _, default_texts = self.defaults(batch)
         known = ", ".join(self._known)
         errors = [
             pairs.errors,
@@ -90,10 +105,15 @@ class OptionReader:
                 mentions[:, -1] > 0, "There is no option ", quoted(unknown), f"; use one of {known}."
             ),
         ]
-        for option, text, is_named in zip(options, texts, named, strict=True):
-            value, valid = self._convert(option, text)
+        for column, (option, text, is_named) in enumerate(zip(options, texts, named, strict=True)):
+            (value, valid), key = self._convert(option, text), option.name
+            if key in _LONG_OPTIONS:
+                value, key = (
+                    tf.where(text == "", 0, mentions[:, column] + len(_LONG_OPTIONS)),
+                    f"{key}_number",
+                )
             given[option.name] = is_named & valid
-            values[option.name] = tf.where(given[option.name], value, values[option.name])
+            values[key] = tf.where(given[option.name], value, values[key])
             expected = f", but must be {option.expected(self._limits)}; correct it or leave it out."
             errors.append(error_where(is_named & ~valid, f"{option.name} is ", quoted(text), expected))
             if option.name in _INSPECT_ONLY:
@@ -103,7 +123,7 @@ class OptionReader:
                 errors.append(
                     error_where(given[option.name] & tf.cast(value, tf.bool), self._unsupported[option.name])
                 )
-        return RowOptions(values, given, first_error(*errors))
+        return RowOptions(values, given, first_error(*errors), tf.concat([default_texts, pairs.values], 0))
 
     def _convert(self, option: Option, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The option's values [batch], and which of them are valid."""

@@ -4,18 +4,30 @@ No message here quotes a row's text: under server batching, strangers may receiv
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.graph.messages import error_where, first_error, valid_utf8
+from t2x.exporter.graph.messages import error_where, first_error, refuse_call, valid_utf8
 from t2x.exporter.tracing import row_lengths
 from t2x.signatures.limits import Limits
+
+# Even a refused row costs memory, for its error. A few bytes can ask for millions of rows.
+_MOST_REFUSED_ROWS = 100_000
+_SPLIT = "; send the rest in another request."
+
+
+class Queries(NamedTuple):
+    """The rows' options. Most rows share theirs, and a copy for each could dwarf the request."""
+
+    distinct: tf.Tensor
+    numbers: tf.Tensor  # [batch]: an index into `distinct`
 
 
 class Request(NamedTuple):
     columns: dict[str, tf.Tensor]  # each [batch]; text is valid UTF-8, and blank in a row with an error
     errors: tf.Tensor  # [batch]
+    queries: Any = ()  # `Queries`, if the signature takes options
 
 
 def read_request(inputs: Mapping[str, tf.Tensor], limits: Limits) -> Request:
@@ -23,28 +35,66 @@ def read_request(inputs: Mapping[str, tf.Tensor], limits: Limits) -> Request:
     # The server does not check shapes, so a scalar gets this far.
     columns = {name: tf.reshape(tensor, [-1]) for name, tensor in inputs.items()}
     leader = next(iter(columns))
-    batch = tf.size(columns[leader])
+    batch = count_rows(columns[leader], limits)
     row = tf.range(batch)
-    errors = []
+    # Each row's place in each column, which gains a blank value at its front. No text is copied for a row
+    # until the row is known to be within the limits.
+    errors, places = [], {leader: row + 1}
     for name, column in list(columns.items())[1:]:
         size = tf.size(column)
         advice = f" values but {leader} has ", batch, f"; send one for each {leader}."
         errors.append(error_where((size != batch) & (size != 1), f"{name} has ", size, *advice))
-        spare = tf.zeros([1], column.dtype)
-        columns[name] = tf.gather(tf.concat([column, spare], 0), tf.minimum(row, tf.maximum(size - 1, 0)))
+        places[name] = tf.minimum(row + 1, size)
+    columns = {
+        name: tf.pad(column[:batch], [[1, 0]], constant_values=_blank(column))
+        for name, column in columns.items()
+    }
+    if "options" in columns:
+        columns["options"], numbers = tf.unique(columns["options"])
+        places["options"] = tf.gather(numbers, places["options"])
 
-    strings = {name: column for name, column in columns.items() if column.dtype == tf.string}
-    error = first_error(*errors, size_errors(strings, limits))
-    cleaned = {name: valid_utf8(tf.where(error == "", column, "")) for name, column in strings.items()}
-    return Request(columns | cleaned, error)
+    sizes = {
+        name: tf.gather(tf.strings.length(column), places[name])
+        for name, column in columns.items()
+        if column.dtype == tf.string
+    }
+    errors.append(size_errors(sizes, limits))
+    if "options" in columns:
+        errors.append(_too_many_options(columns["options"], places["options"], limits))
+    error = first_error(*errors)
+    places = {name: tf.where(error == "", place, 0) for name, place in places.items()}
+    if "options" in columns:
+        places["options"], numbers = tf.unique(places["options"])
+    columns = {name: tf.gather(column, places[name]) for name, column in columns.items()}
+    columns |= {name: valid_utf8(columns[name]) for name in sizes}
+    queries = Queries(columns.pop("options"), numbers) if "options" in columns else ()
+    return Request(columns, error, queries)
 
 
-def size_errors(strings: Mapping[str, tf.Tensor], limits: Limits) -> tf.Tensor:
-    """Errors [batch] for the rows that are too large, or that come after the request has grown too large."""
+def _blank(column: tf.Tensor) -> str | int:
+    return "" if column.dtype == tf.string else 0
+
+
+def count_rows(column: tf.Tensor, limits: Limits) -> tf.Tensor:
+    """Fails the call if it has too many rows even to refuse them one by one."""
+    batch = tf.size(column)
+    return refuse_call(
+        error_where(batch[None] - limits.max_rows > _MOST_REFUSED_ROWS, *_rows_message(batch, limits)), batch
+    )
+
+
+def _rows_message(batch: tf.Tensor, limits: Limits) -> tuple[Any, ...]:
+    return "The request has ", batch, f" rows, but the limit is {limits.max_rows}{_SPLIT}"
+
+
+def size_errors(sizes: Mapping[str, tf.Tensor], limits: Limits) -> tf.Tensor:
+    """Errors [batch] for the rows that are too large, or that come after the request has grown too large.
+
+    `sizes` holds each input's bytes [batch].
+    """
     errors = []
     text_bytes = tf.constant(0, tf.int64)
-    for name, column in strings.items():
-        size = tf.strings.length(column)
+    for name, size in sizes.items():
         limit = limits.max_options_bytes if name == "options" else limits.max_row_bytes
         errors.append(
             error_where(
@@ -54,24 +104,32 @@ def size_errors(strings: Mapping[str, tf.Tensor], limits: Limits) -> tf.Tensor:
         if name != "options":
             text_bytes += tf.cast(size, tf.int64)
 
-    counted = first_error(*errors) == ""
+    own_errors = first_error(*errors)
+    counted = own_errors == ""
     too_many = tf.cumsum(tf.cast(counted, tf.int32)) > limits.max_rows
     too_much = tf.cumsum(tf.where(counted, text_bytes, 0)) > limits.max_request_bytes
-    advice_to_split = "; send the rest in another request."
     return first_error(
-        *errors,
-        error_where(
-            too_many,
-            "The request has ",
-            tf.size(counted),
-            f" rows, but the limit is {limits.max_rows}{advice_to_split}",
-        ),
+        own_errors,
+        error_where(too_many, *_rows_message(tf.size(counted), limits)),
         error_where(
             too_much,
             "The request has ",
             tf.reduce_sum(text_bytes),
-            f" bytes of text, but the limit is {limits.max_request_bytes}{advice_to_split}",
+            f" bytes of text, but the limit is {limits.max_request_bytes}{_SPLIT}",
         ),
+    )
+
+
+def _too_many_options(distinct: tf.Tensor, numbers: tf.Tensor, limits: Limits) -> tf.Tensor:
+    """Errors [batch]. The distinct options are in the order of their first rows, and each counts once."""
+    sizes = tf.cast(tf.strings.length(distinct), tf.int64)
+    totals = tf.cumsum(tf.where(sizes > limits.max_options_bytes, tf.zeros_like(sizes), sizes))
+    limit = max(limits.max_request_bytes, limits.max_options_bytes)
+    return error_where(
+        tf.gather(totals > limit, numbers),
+        "The request has ",
+        totals[-1],
+        f" bytes of distinct options, but the limit is {limit}{_SPLIT}",
     )
 
 

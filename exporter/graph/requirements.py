@@ -10,11 +10,12 @@ from t2x.exporter.graph.messages import error_where, first_error
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.source import VALUE_MARK, Source
 from t2x.exporter.graph.terms import Glossaries, Terms
-from t2x.exporter.graph.words import WORD_CHARACTER, find_last, owned, split_at, split_words
+from t2x.exporter.graph.words import WORD_CHARACTER, find_last, or_blank, owned, split_at, split_words
 from t2x.exporter.search.grid import MOST_REQUIRED_TOKENS
 from t2x.exporter.search.state import NO_TOKEN, NOWHERE, Phrases
 from t2x.exporter.tokenizers.opennmt.settings import PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokens import holds_placeholder, word_of
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import row_lengths, take_rows, traced_once, true_indices
 
 
@@ -33,10 +34,15 @@ class _Wanted(NamedTuple):
     ids: tf.RaggedTensor
     spellings: tf.Tensor
     limited: tf.Tensor
+    # What each counts toward its row's limits. Past them, its ids and spelling are left out.
+    tokens: tf.Tensor
+    bytes: tf.Tensor
 
 
+# One unknown token can stand for any amount of text, which the output then spells out.
+_MOST_REQUIRED_BYTES = 4096
 _OPTIONS = (
-    "glossary",
+    "glossary_number",
     "lexical_constraints",
     "limit_lexical_constraints",
     "placeholder_constraints",
@@ -50,24 +56,28 @@ def no_requirements(batch: tf.Tensor) -> Requirements:
     return Requirements(phrases, tf.fill([batch, 1], ""), tf.fill([batch], True), tf.fill([batch], ""))
 
 
-def requirements(model: Model, source: Source, options: Options) -> Requirements:
-    asked = options["lexical_constraints"] | options["placeholder_constraints"] | (options["glossary"] != "")
+def requirements(model: Model, source: Source, options: Options, long_texts: tf.Tensor) -> Requirements:
+    asked = (
+        options["lexical_constraints"] | options["placeholder_constraints"] | (options["glossary_number"] > 0)
+    )
     # Not inlined, so that the server prepares it only when a request first needs it.
     gather = traced_once(partial(_gather, model), inline=False)
     needed = {name: options[name] for name in _OPTIONS}
     return tf.cond(
-        tf.reduce_any(asked), lambda: gather(source, needed), lambda: no_requirements(tf.size(asked))
+        tf.reduce_any(asked),
+        lambda: gather(source, needed, long_texts),
+        lambda: no_requirements(tf.size(asked)),
     )
 
 
-def _gather(model: Model, source: Source, options: Options) -> Requirements:
+def _gather(model: Model, source: Source, options: Options, long_texts: tf.Tensor) -> Requirements:
     texts = tf.where(source.errors == "", source.texts, "")
-    glossaries = Glossaries(options["glossary"])
-    glossary = glossaries.find(split_words(tf.where(options["glossary"] == "", "", texts)))
+    glossaries = Glossaries(long_texts, options["glossary_number"])
+    glossary = glossaries.find(split_words(tf.where(options["glossary_number"] > 0, texts, "")))
     terms = [glossary]
     if model.term_table:
         terms.append(model.term_table.find(tf.where(options["lexical_constraints"], texts, "")))
-    wanted = [_of_terms(model, Terms(*(tf.concat(parts, 0) for parts in zip(*terms, strict=True))), options)]
+    wanted = [_of_terms(model, each, options) for each in terms]
     if model.opennmt_reader:
         wanted.append(_of_tokens(model, source, options))
     else:
@@ -77,7 +87,7 @@ def _gather(model: Model, source: Source, options: Options) -> Requirements:
     joined = _Wanted(*(tf.concat(parts, 0) for parts in zip(*wanted, strict=True)))
 
     batch = tf.size(texts)
-    counts = tf.math.unsorted_segment_sum(row_lengths(joined.ids), joined.rows, batch)
+    counts, sizes = (_row_totals(each, joined.rows, batch) for each in (joined.tokens, joined.bytes))
     errors = first_error(
         glossaries.errors,
         error_where(
@@ -85,6 +95,12 @@ def _gather(model: Model, source: Source, options: Options) -> Requirements:
             "The constraints and glossary terms of one sentence come to ",
             counts,
             f" tokens, but the limit is {MOST_REQUIRED_TOKENS}; require fewer, or split the sentence.",
+        ),
+        error_where(
+            sizes > _MOST_REQUIRED_BYTES,
+            "The glossary terms of one sentence come to ",
+            sizes,
+            f" bytes, but the limit is {_MOST_REQUIRED_BYTES}; require fewer, or split the sentence.",
         ),
         error_where(
             (counts > 0) & (options["temperature"] > 0),
@@ -96,6 +112,10 @@ def _gather(model: Model, source: Source, options: Options) -> Requirements:
     phrases, spellings = _lay_out(take_rows(joined, in_order), batch)
     has_terms = tf.math.unsorted_segment_sum(tf.ones_like(glossary.rows), glossary.rows, batch) > 0
     return Requirements(phrases, spellings, ~has_terms & model.spec.rules.is_lua, errors)
+
+
+def _row_totals(amounts: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_sum(tf.cast(amounts, tf.int64), rows, batch)
 
 
 def _tokenized(model: Model, terms: tf.Tensor) -> tf.RaggedTensor:
@@ -112,7 +132,15 @@ def _of_terms(model: Model, terms: Terms, options: Options) -> _Wanted:
     # Some tokenizers would glue the next word to a term that ends in a sign.
     exact &= tf.strings.regex_full_match(terms.texts, r"(?s).*[\pL\pN]")
     limited = tf.gather(options["limit_lexical_constraints"], terms.rows)
-    return _Wanted(terms.rows, ids, tf.where(exact, "", terms.texts), limited)
+    tokens, sizes = take_rows((row_lengths(ids), tf.strings.length(terms.texts)), terms.numbers)
+    batch = tf.size(options["temperature"])
+    fits = _row_totals(tokens, terms.rows, batch) <= MOST_REQUIRED_TOKENS
+    fits &= _row_totals(sizes, terms.rows, batch) <= _MOST_REQUIRED_BYTES
+    numbers = tf.where(tf.gather(fits, terms.rows), terms.numbers, -1)
+    # With an empty phrase in front, for the terms that are left out.
+    ids = tf.RaggedTensor.from_row_splits(ids.values, tf.pad(ids.row_splits, [[1, 0]]), validate=False)
+    spellings = or_blank(tf.where(exact, "", terms.texts), numbers)
+    return _Wanted(terms.rows, tf.gather(ids, numbers + 1), spellings, limited, tokens, sizes)
 
 
 def _of_spelled_placeholders(model: Model, texts: tf.Tensor) -> _Wanted:
@@ -120,13 +148,14 @@ def _of_spelled_placeholders(model: Model, texts: tf.Tensor) -> _Wanted:
     placeholder = f"{PLACEHOLDER_OPEN}[^{PLACEHOLDER_OPEN}{PLACEHOLDER_CLOSE}\n]*{PLACEHOLDER_CLOSE}"
     found = split_at(tf.strings.regex_replace(texts, f"(?s).*?({placeholder})|.+", "\\1\n"), "\n")
     values = tf.strings.regex_replace(found.values, f"^[^{VALUE_MARK}]*{VALUE_MARK}(.+).$", r"\1")
-    rows = tf.cast(found.value_rowids(), tf.int32)
-    return _Wanted(rows, _tokenized(model, found.values), values, tf.ones_like(rows, tf.bool))
+    rows = tf.cast(row_ids(found), tf.int32)
+    ids = _tokenized(model, found.values)
+    return _Wanted(rows, ids, values, tf.ones_like(rows, tf.bool), row_lengths(ids), tf.zeros_like(rows))
 
 
 def _of_tokens(model: Model, source: Source, options: Options) -> _Wanted:
     """Single tokens of the target vocabulary: each distinct placeholder, and Lua's phrase table entries."""
-    words, rows = word_of(source.tokens.values), tf.cast(source.tokens.value_rowids(), tf.int32)
+    words, rows = word_of(source.tokens.values), tf.cast(row_ids(source.tokens), tf.int32)
     keys = owned(rows, words)
     is_placeholder = holds_placeholder(words) & tf.gather(options["placeholder_constraints"], rows)
     targets = tf.where(is_placeholder & (find_last(keys, keys) == tf.range(tf.size(keys))), words, "")
@@ -142,12 +171,14 @@ def _of_tokens(model: Model, source: Source, options: Options) -> _Wanted:
         tf.RaggedTensor.from_row_lengths(ids, tf.ones_like(ids, tf.int64), validate=False),
         tf.fill(tf.shape(rows), ""),
         tf.gather(options["limit_lexical_constraints"], rows),
+        tf.ones_like(rows),
+        tf.zeros_like(rows),
     )
 
 
 def _lay_out(wanted: _Wanted, batch: tf.Tensor) -> tuple[Phrases, tf.Tensor]:
     """From phrases in the order of their rows, the `Phrases` and `Requirements.spellings`."""
-    lengths, phrase = row_lengths(wanted.ids), wanted.ids.value_rowids()
+    lengths, phrase = row_lengths(wanted.ids), row_ids(wanted.ids)
     rows = tf.gather(wanted.rows, phrase)
     counts = tf.math.unsorted_segment_sum(lengths, wanted.rows, batch)
     row_starts = tf.cumsum(counts, exclusive=True)

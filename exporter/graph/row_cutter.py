@@ -15,8 +15,8 @@ from t2x.exporter.text.skeleton import Reading
 from t2x.exporter.tracing import row_lengths, traced_once
 
 
-class _ChosenRows(Mapping[str, tf.Tensor]):
-    """The options of some rows. Only those that are read get copied, since a glossary may be large."""
+class ChosenRows(Mapping[str, tf.Tensor]):
+    """The options of some rows. Only those that are read add to the graph."""
 
     def __init__(self, options: Options, rows: tf.Tensor) -> None:
         self._options = options
@@ -47,18 +47,18 @@ class RowCutter(Cutter):
         self._settle_terms = traced_once(settle_hidden_terms, inline=False)
         self._fit_prefixes = traced_once(partial(fit_prefixes, self.stand_ins), inline=False)
 
-    def _cut_rows(self, texts: tf.Tensor, options: Options, served: tf.Tensor) -> Cut:
-        """All inputs are [batch]. A row that is not served gets no segments."""
+    def _cut_rows(self, texts: tf.Tensor, options: Options, served: tf.Tensor, long_texts: tf.Tensor) -> Cut:
+        """All inputs but the last are [batch]. A row that is not served gets no segments."""
 
         def has_too_many_tokens(chunks: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-            ids = self._model.source_ids(chunks, _ChosenRows(options, rows))
+            ids = self._model.source_ids(chunks, ChosenRows(options, rows))
             return row_lengths(ids) > self._model.limits.max_source_tokens
 
-        def apply_glossaries(pieces: Pieces) -> Pieces:
+        def apply_glossaries(pieces: Pieces) -> tuple[Pieces, tf.Tensor]:
             return tf.cond(
-                tf.reduce_any(options["glossary"] != ""),
-                lambda: self._settle_terms(pieces, is_html(options), options["glossary"]),
-                lambda: pieces,
+                tf.reduce_any(options["glossary_number"] > 0),
+                lambda: self._settle_terms(pieces, is_html(options), options["glossary_number"], long_texts),
+                lambda: (pieces, tf.fill(tf.shape(served), "")),
             )
 
         takes_placeholders = options["placeholder_constraints"] | bool(self._model.opennmt_reader)
@@ -69,13 +69,13 @@ class RowCutter(Cutter):
         return self.cut(texts, untouched & served, is_html(options), has_too_many_tokens, reading)
 
     def segment_options(
-        self, cut: Cut, options: Options, segments: tf.Tensor, sources: tf.Tensor
+        self, cut: Cut, options: Options, long_texts: tf.Tensor, segments: tf.Tensor, sources: tf.Tensor
     ) -> dict[str, tf.Tensor]:
         """For the segments with these indices and texts: their rows', but a prefix binds only the first."""
         rows = tf.gather(cut.rows, segments)
         is_first = rows != tf.gather(tf.concat([[-1], cut.rows], 0), segments)
-        chosen = dict(_ChosenRows(options, rows))
-        prefixes = tf.where(is_first, chosen["prefix"], "")
+        chosen = dict(ChosenRows(options, rows))
+        prefixes = tf.gather(long_texts, tf.where(is_first, chosen["prefix_number"], 0))
         fitted = tf.cond(
             tf.reduce_any((prefixes != "") & ~chosen["raw"]),
             lambda: self._fit_prefixes(cut, segments, sources, prefixes),

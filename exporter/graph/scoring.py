@@ -5,13 +5,18 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from t2x.exporter.graph.batches import Plan, run_in_batches
+from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import error_where, first_error
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader
+from t2x.exporter.graph.portions import PORTION_BYTES, Tensors, run_in_portions
 from t2x.exporter.graph.request import read_request, too_many_tokens
+from t2x.exporter.graph.row_cutter import ChosenRows
+from t2x.exporter.graph.source import read_tokens
 from t2x.exporter.ragged import enclose
 from t2x.exporter.search.normalize import log_sum_exp
 from t2x.exporter.search.state import NO_TOKEN
+from t2x.exporter.tokenizers.rows import keep_values, row_ids, with_row_ids
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, true_indices
 
 _BATCH_TOKENS = 384  # each target token has logits for the whole vocabulary
@@ -29,22 +34,37 @@ class Scoring:
         self._model = model
         self._options = options
 
-    def score(self, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    def score(self, inputs: Tensors) -> Tensors:
+        columns, errors, queries = read_request(inputs, self._model.limits)
+        options = self._options.parse(queries)
+        pair, errors = (columns["sentence"], columns["target"]), first_error(errors, options.errors)
+
+        def score(rows: tf.Tensor, _: Tensors) -> Tensors:
+            return self._score_portion(ChosenRows(options.values, rows), *take_rows((*pair, errors), rows))
+
+        loads = tf.cast(sum(map(tf.strings.length, pair)), tf.float32) / PORTION_BYTES
+        blank = {"log_prob": tf.zeros_like(loads), "length": tf.zeros_like(loads, tf.int32)}
+        return run_in_portions(score, loads, blank, self._model.limits)
+
+    def _target_ids(self, targets: tf.Tensor, options: Options) -> tf.RaggedTensor:
+        writer = self._model.opennmt_writer
+        if not writer:
+            return self._model.target_tokenizer.tokenize(targets)
+        return writer.to_ids(read_tokens(writer, targets, options["pretokenized"]))
+
+    def _score_portion(
+        self, options: Options, sentences: tf.Tensor, targets: tf.Tensor, errors: tf.Tensor
+    ) -> Tensors:
         model, end_id = self._model, self._model.spec.rules.end_id
-        columns, errors = read_request(inputs, model.limits)
-        options = self._options.parse(columns["options"])
-        _, source, source_errors, *_ = model.read_source(columns["sentence"], options.values)
-        target = enclose(
-            model.target_tokenizer.tokenize(columns["target"]), end=() if end_id is None else [end_id]
-        )
-        forced_first = model.languages.forced_first_ids(options.values)
-        if model.languages.forces_first:
-            target = enclose(target, start=[forced_first])
-            target = tf.ragged.boolean_mask(target, target != NO_TOKEN)
-        pairs = _Pairs(source, target, model.languages.start_ids(options.values), forced_first != NO_TOKEN)
+        _, source, source_errors, *_ = model.read_source(sentences, options)
+        target = with_row_ids(self._target_ids(targets, options))
+        forced_first = model.languages.forced_first_ids(options)
+        target = enclose(target, [forced_first], () if end_id is None else [end_id])
+        target = keep_values(target, target.values != NO_TOKEN)
+        pairs = _Pairs(source, target, model.languages.start_ids(options), forced_first != NO_TOKEN)
         errors = first_error(
             errors,
-            options.errors,
+            model.languages.errors(sentences, options),
             source_errors,
             too_many_tokens("sentence", source, model.limits.max_source_tokens),
             too_many_tokens("target", target, model.limits.max_output_tokens),
@@ -73,4 +93,4 @@ class Scoring:
         log_probs = tf.gather(logits, target.values, batch_dims=1) - log_sum_exp(logits)[:, 0]
         # The search takes a forced first token as certain, so it costs nothing here either.
         forced = tf.where(first_is_forced, tf.gather(log_probs, target.row_starts()), 0.0)
-        return (tf.math.segment_sum(log_probs, target.value_rowids()) - forced,)
+        return (tf.math.segment_sum(log_probs, row_ids(target)) - forced,)

@@ -36,10 +36,10 @@ class Segments:
         self._decode_once = traced_once(self._decode_segments)
 
     def translate(
-        self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor | bool = False
+        self, texts: tf.Tensor, options: Options, long_texts: tf.Tensor, refuse_errors: tf.Tensor
     ) -> Answers:
         """`options` holds each segment's settled values. `refuse_errors` fails the call before any search."""
-        _, errors, rows, found, written = self.decode(texts, options, refuse_errors)
+        _, errors, rows, found, written = self.decode(texts, options, long_texts, refuse_errors)
         # A source without tokens has one certain, empty, translation.
         blank = widen(
             tf.where(errors == "", 0.0, IMPOSSIBLE)[:, None], self._model.limits.max_n_best, IMPOSSIBLE
@@ -53,18 +53,33 @@ class Segments:
             errors=errors,
         )
 
-    def decode(self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor | bool = False) -> Decoded:
-        return self._decode_once(texts, dict(options), tf.convert_to_tensor(refuse_errors))
+    def decode(
+        self,
+        texts: tf.Tensor,
+        options: Options,
+        long_texts: tf.Tensor,
+        refuse_errors: tf.Tensor | bool = False,
+    ) -> Decoded:
+        return self._decode_once(texts, dict(options), long_texts, tf.convert_to_tensor(refuse_errors))
 
     def translate_ids(self, source: tf.RaggedTensor, options: Options) -> Found:
         return self._decoder.decode(self._job(source, options, no_requirements(source.nrows(tf.int32))))
 
-    def _decode_segments(self, texts: tf.Tensor, options: Options, refuse_errors: tf.Tensor) -> Decoded:
+    def most_tokens(self, texts: tf.Tensor, options: Options) -> tuple[tf.Tensor, tf.Tensor]:
+        """Estimates, from the texts' bytes, of the most tokens in each source and in one of its outputs."""
+        lengths = tf.minimum(tf.strings.length(texts), self._model.limits.max_source_tokens)
+        return tf.cast(lengths, tf.float32), tf.cast(self._max_length(lengths, options), tf.float32)
+
+    def _decode_segments(
+        self, texts: tf.Tensor, options: Options, long_texts: tf.Tensor, refuse_errors: tf.Tensor
+    ) -> Decoded:
         model = self._model
         source = model.read_source(texts, options)
         too_long = too_many_tokens("sentence", source.ids, model.limits.max_source_tokens)
-        source = source._replace(errors=first_error(source.errors, too_long))
-        required = requirements(model, source, options)
+        # The default signature's warm-up request names no language, and must not fail.
+        unnamed = tf.where(refuse_errors, "", model.languages.errors(texts, options))
+        source = source._replace(errors=first_error(unnamed, source.errors, too_long))
+        required = requirements(model, source, options, long_texts)
         errors = first_error(source.errors, required.errors)
         served = refuse_call(tf.where(refuse_errors, errors, ""), errors == "")
         rows = true_indices(served & options["search"] & (row_lengths(source.ids) > 0))
@@ -79,15 +94,19 @@ class Segments:
         written = Writer(model, searched, options, job, found).write(required.spellings)
         return Decoded(source, put_rows(errors, rows, nothing_found), rows, found, written)
 
-    def _job(self, source: tf.RaggedTensor, options: Options, required: Requirements) -> Job:
-        rules, lengths = self._model.spec.rules, row_lengths(source)
+    def _max_length(self, lengths: tf.Tensor, options: Options) -> tf.Tensor:
+        rules = self._model.spec.rules
         own_limit = rules.length_base + rules.length_per_source_token * lengths
         room = _ROOM_BASE + tf.maximum(_ROOM_PER_SOURCE_TOKEN * lengths, options["min_length"])
         # A summariser's own limit is what it is meant to write, whatever the length of its input.
         roomy = ~options["raw"] & (self._model.spec.splits_sentences or not rules.forces_end)
         automatic = tf.where(roomy, tf.maximum(own_limit, room), own_limit)
         max_length = tf.where(options["max_length"] > 0, options["max_length"], automatic)
-        max_length = tf.minimum(max_length, self._model.limits.max_output_tokens)
+        return tf.minimum(max_length, self._model.limits.max_output_tokens)
+
+    def _job(self, source: tf.RaggedTensor, options: Options, required: Requirements) -> Job:
+        rules, lengths = self._model.spec.rules, row_lengths(source)
+        max_length = self._max_length(lengths, options)
         history = self._model.languages.start_ids(options)[:, None]
         max_steps = max_length - int(rules.length_counts_start) + int(rules.is_lua)
         # Decoding as Lua does, a sentence that requires nothing may still invent a placeholder.

@@ -13,6 +13,7 @@ from t2x.exporter.spec import ModelSpec
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokenizer import OpenNmtSpec, OpenNmtTokenizer
 from t2x.exporter.tokenizers.opennmt.tokens import feature_of, word_of
+from t2x.exporter.tokenizers.rows import row_ids
 
 OPEN, VALUE_MARK, CLOSE = PLACEHOLDER_OPEN, "：", PLACEHOLDER_CLOSE
 # Groups: a token up to its placeholder's value, the value, and the rest.
@@ -40,7 +41,13 @@ def string_table(entries: dict[str, Any], absent: Any) -> tf.lookup.StaticHashTa
 
 def any_in_row(flags: tf.Tensor, ragged: tf.RaggedTensor) -> tf.Tensor:
     """[rows], from a flag for each of the ragged tensor's values."""
-    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), ragged.value_rowids(), ragged.nrows()) > 0
+    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), row_ids(ragged), ragged.nrows()) > 0
+
+
+def read_tokens(tokenizer: OpenNmtTokenizer, texts: tf.Tensor, pretokenized: tf.Tensor) -> tf.RaggedTensor:
+    """Strings [rows, (tokens)]. A text that is pretokenized is only parted at its spaces."""
+    spaced = join_rows(tokenizer.to_tokens(tf.where(pretokenized, "", texts)), " ")
+    return split_at(tf.strings.regex_replace(tf.where(pretokenized, texts, spaced), r"[\t-\r]", " "), " ")
 
 
 class OpenNmtReader(tf.Module):
@@ -64,13 +71,11 @@ class OpenNmtReader(tf.Module):
         self._start, self._end = markers(spec.source_start_ids), markers(spec.source_end_ids)
 
     def __call__(self, texts: tf.Tensor, options: Options) -> Source:
-        ready, whole = options["pretokenized"], self._prefix + texts
-        spaced = join_rows(self._tokenizer.to_tokens(tf.where(ready, "", whole)), " ")
-        tokens = split_at(tf.strings.regex_replace(tf.where(ready, whole, spaced), r"[\t-\r]", " "), " ")
+        tokens = read_tokens(self._tokenizer, self._prefix + texts, options["pretokenized"])
         feats = tf.strings.regex_replace(
             FEATURE_MARK + options["feats"], f"{FEATURE_MARK}+($|{FEATURE_MARK})", r"\1"
         )
-        tokens = tokens.with_values(tokens.values + tf.gather(feats, tokens.value_rowids()))
+        tokens = tokens.with_values(tokens.values + tf.gather(feats, row_ids(tokens)))
         tokens = enclose(tokens, self._start, self._end)
 
         has_value = tf.strings.regex_full_match(tokens.values, _VALUED)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import true_indices
 
 
@@ -21,7 +22,7 @@ def splice(
     row_starts, row_ends = tf.cast(tokens.row_starts(), tf.int32), tf.cast(tokens.row_limits(), tf.int32)
     count, rows = tf.size(spans), tf.size(row_starts)
     starts = true_indices(spans > 0)
-    owners = tf.gather(tf.cast(tokens.value_rowids(), tf.int32), starts)
+    owners = tf.gather(tf.cast(row_ids(tokens), tf.int32), starts)
     ends = starts + tf.gather(spans, starts)
     leads_from = tf.maximum(tf.pad(ends, [[1, 0]])[:-1], tf.gather(row_starts, owners))
     tails_from = tf.maximum(tf.math.unsorted_segment_max(ends, owners, rows), row_starts)

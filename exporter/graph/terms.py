@@ -1,7 +1,7 @@
 """Finds the terms of a glossary or a phrase table in texts, as whole words."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -9,16 +9,19 @@ from t2x.exporter.errors import ExportError
 from t2x.exporter.graph.messages import error_where, first_error, quoted
 from t2x.exporter.graph.source import string_table
 from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned, split_at, split_words, tidy_spaces
+from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.tokenizers.subword_matcher import reachable
 from t2x.exporter.tracing import repeat_while, row_lengths, take_rows, true_indices
 
 MOST_TERM_WORDS = 32
 
 
 class Terms(NamedTuple):
-    """What the outputs must hold, in the order of the rows and then of the text. All are [terms]."""
+    """What the outputs must hold, in the order of the rows and then of the text. All but one are [terms]."""
 
     rows: tf.Tensor
-    texts: tf.Tensor
+    texts: tf.Tensor  # each translation once, since a long one may be wanted at every word
+    numbers: tf.Tensor  # an index into `texts`
     starts: tf.Tensor  # the source term's first word, counted through all rows
     sizes: tf.Tensor  # its words
 
@@ -40,16 +43,17 @@ class TermTable(tf.Module):
         )
 
     def find(self, texts: tf.Tensor) -> Terms:
-        return _find(split_words(texts), lambda rows, runs: self._targets.lookup(runs), self._longest)
+        return _find(split_words(texts), lambda rows, runs: self._targets.lookup(runs), "", self._longest)
 
 
 class Glossaries:
-    """The glossaries [rows] of one request."""
+    """The glossaries of some rows, given by their numbers [rows] among `long_texts`."""
 
-    def __init__(self, glossaries: tf.Tensor) -> None:
-        distinct, self._of_row = tf.unique(glossaries)
+    def __init__(self, long_texts: tf.Tensor, numbers: tf.Tensor) -> None:
+        used, self._of_row = tf.unique(numbers)
+        distinct = tf.gather(long_texts, used)
         lines = split_at(distinct, "\n")
-        owners = lines.value_rowids()
+        owners = row_ids(lines)
         sources = tidy_spaces(tf.strings.regex_replace(lines.values, "\t.*", ""))
         targets = tidy_spaces(tf.strings.regex_replace(lines.values, "^[^\t]*\t", "", replace_global=False))
         words = split_words(sources)
@@ -72,14 +76,17 @@ class Glossaries:
         faulty = tf.where(line_errors != "", tf.range(tf.size(owners)), -1)
         last_faults = tf.maximum(tf.math.unsorted_segment_max(faulty, owners, tf.size(distinct)), -1)
         self.errors = tf.gather(or_blank(line_errors, last_faults), self._of_row)
-        self._keys, self._targets = owned(owners, join_rows(words, " ")), targets
+        # No run of words matches a line without a translation.
+        self._keys = tf.where(targets == "", "", owned(owners, join_rows(words, " ")))
+        self._targets = targets
         self._longest = tf.minimum(tf.reduce_max(row_lengths(words)), MOST_TERM_WORDS)
 
     def find(self, words: tf.RaggedTensor) -> Terms:
-        def translate(rows: tf.Tensor, runs: tf.Tensor) -> tf.Tensor:
-            return or_blank(self._targets, find_last(self._keys, owned(tf.gather(self._of_row, rows), runs)))
+        def find_line(rows: tf.Tensor, runs: tf.Tensor) -> tf.Tensor:
+            return find_last(self._keys, owned(tf.gather(self._of_row, rows), runs))
 
-        return _find(words, translate, self._longest)
+        terms = _find(words, find_line, -1, self._longest)
+        return terms._replace(texts=tf.gather(self._targets, terms.texts))
 
 
 class _Matches(NamedTuple):
@@ -92,16 +99,19 @@ class _Matches(NamedTuple):
 
 
 def _find(
-    words: tf.RaggedTensor, translate: Callable[[tf.Tensor, tf.Tensor], tf.Tensor], longest: tf.Tensor | int
+    words: tf.RaggedTensor,
+    translate: Callable[[tf.Tensor, tf.Tensor], tf.Tensor],
+    absent: Any,
+    longest: tf.Tensor | int,
 ) -> Terms:
-    """`translate(rows, runs of words)` gives the empty string for a run that is no term."""
-    rows = tf.cast(words.value_rowids(), tf.int32)
+    """`translate(rows, runs of words)` gives `absent` for a run that is no term."""
+    rows = tf.cast(row_ids(words), tf.int32)
     place = tf.range(tf.size(rows))
     row_ends = tf.gather(tf.cast(words.row_limits(), tf.int32), rows)
 
     def look(found: _Matches) -> _Matches:
         translations = translate(rows, found.runs)
-        is_term = (translations != "") & (place + found.size <= row_ends)
+        is_term = (translations != absent) & (place + found.size <= row_ends)
         following = tf.gather(words.values, tf.minimum(place + found.size, row_ends - 1))
         return _Matches(
             found.size + 1,
@@ -110,20 +120,17 @@ def _find(
             tf.where(is_term, found.size, found.sizes),
         )
 
-    first = _Matches(tf.constant(1), words.values, words.values, tf.zeros_like(place))
+    first = _Matches(tf.constant(1), words.values, tf.fill(tf.shape(place), absent), tf.zeros_like(place))
     found = repeat_while(lambda found: found.size <= longest, look, first)
-    starts = true_indices(_leftmost(found.sizes))
-    return Terms(*take_rows((rows, found.translations, place, found.sizes), starts))
+    starts = _leftmost(found.sizes)
+    rows, translations, sizes = take_rows((rows, found.translations, found.sizes), starts)
+    texts, numbers = tf.unique(translations)
+    return Terms(rows, texts, numbers, starts, sizes)
 
 
 def _leftmost(sizes: tf.Tensor) -> tf.Tensor:
-    """Which terms [words] stay if, from the left, each that stays shuts out those that start in it."""
-    place = tf.range(tf.size(sizes))
-
-    def settle(kept: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        counted = tf.cast(kept, tf.int32)
-        closed = tf.cumsum(tf.math.unsorted_segment_sum(counted, place + sizes, tf.size(sizes) + 1))[:-1]
-        now_kept = (sizes > 0) & (tf.cumsum(counted, exclusive=True) == closed)
-        return tf.reduce_any(now_kept != kept), now_kept
-
-    return repeat_while(lambda now: now[0], lambda now: settle(now[1]), (tf.constant(True), sizes > 0))[1]
+    """The words whose terms stay if, from the left, each that stays shuts out those that start in it."""
+    count = tf.size(sizes)
+    following = tf.concat([tf.range(count) + tf.maximum(sizes, 1), [count]], 0)
+    visited = reachable(tf.range(tf.minimum(count, 1)), following)
+    return tf.gather(visited, true_indices(tf.gather(sizes, visited) > 0))

@@ -4,18 +4,25 @@ import tensorflow as tf
 
 from t2x.exporter.graph.beam_options import settle_beam
 from t2x.exporter.graph.decoding import Found
+from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import first_error, refuse_call
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.options import OptionReader, RowOptions
+from t2x.exporter.graph.portions import (
+    PORTION_BYTES,
+    PORTION_TOKENS,
+    Tensors,
+    answer_too_large,
+    run_in_portions,
+)
 from t2x.exporter.graph.request import read_request
-from t2x.exporter.graph.row_cutter import RowCutter, is_html
+from t2x.exporter.graph.row_cutter import ChosenRows, RowCutter, is_html
 from t2x.exporter.graph.segments import Segments
 from t2x.exporter.search.state import IMPOSSIBLE
-from t2x.exporter.text.attempts import Answers, translate_segments
+from t2x.exporter.text.attempts import Answers, Budget, translate_segments
 from t2x.exporter.text.joining import join_rows
-from t2x.exporter.tracing import traced_once
-
-Tensors = dict[str, tf.Tensor]
+from t2x.exporter.text.vectors import starts_run
+from t2x.exporter.tracing import take_rows, traced_once
 
 
 class Translation:
@@ -27,34 +34,65 @@ class Translation:
         self._translate = traced_once(self._translate_rows)
 
     def translate_text(self, inputs: Tensors) -> Tensors:
-        columns, errors = read_request(inputs, self._model.limits)
+        columns, errors, _ = read_request(inputs, self._model.limits)
         sentences = refuse_call(errors, columns["sentence"])
         outputs = self._translate(sentences, self._options.defaults(tf.size(errors)), tf.constant(True))
-        return {"translation": outputs["translations"][:, 0]}
+        return {"translation": refuse_call(outputs["error"], outputs["translations"][:, 0])}
 
     def translate(self, inputs: Tensors) -> Tensors:
-        columns, errors = read_request(inputs, self._model.limits)
-        options = self._options.parse(columns["options"])
+        columns, errors, queries = read_request(inputs, self._model.limits)
+        options = self._options.parse(queries)
         options = options._replace(errors=first_error(errors, options.errors))
         return self._translate(columns["sentence"], options, tf.constant(False))
 
     def translate_ids(self, source: tf.RaggedTensor) -> Found:
         """As the toolkit would, with the export's default options."""
-        options = settle_beam(self._options.defaults(source.nrows(tf.int32))).values
+        batch = source.nrows(tf.int32)
+        options = settle_beam(self._options.defaults(batch)).with_prefixes(tf.range(batch))
         return self._segments.translate_ids(source, options | {"raw": tf.ones_like(options["raw"])})
 
     def _translate_rows(
         self, sentences: tf.Tensor, row_options: RowOptions, refuse_errors: tf.Tensor
     ) -> Tensors:
-        options, _, errors = settle_beam(row_options)
-        slots = self._model.limits.max_n_best
-        cut = self.cutter.cut_rows(sentences, options, errors == "")
+        limits, options = self._model.limits, settle_beam(row_options)
+
+        def translate(rows: tf.Tensor, _: Tensors) -> Tensors:
+            chosen = take_rows((sentences, options.values, options.errors), rows)
+            return self._translate_portion(*chosen, options.long_texts, refuse_errors)
+
+        batch = tf.size(sentences)
+        blank = {
+            "translations": tf.fill([batch, limits.max_n_best], ""),
+            "scores": tf.zeros([batch, limits.max_n_best]),
+            "count": tf.zeros([batch], tf.int32),
+            "truncated": tf.zeros([batch], tf.bool),
+        }
+        return run_in_portions(translate, row_loads(sentences, options), blank, limits)
+
+    def _translate_portion(
+        self,
+        sentences: tf.Tensor,
+        options: Options,
+        errors: tf.Tensor,
+        long_texts: tf.Tensor,
+        refuse_errors: tf.Tensor,
+    ) -> Tensors:
+        limits = self._model.limits
+        slots = limits.max_n_best
+        cut = self.cutter.cut_rows(sentences, options, errors == "", long_texts)
+
+        def loads(segments: tf.Tensor) -> tf.Tensor:
+            rows, texts = take_rows((cut.rows, cut.skeletons), segments)
+            chosen = ChosenRows(options, rows)
+            _, tokens = self._segments.most_tokens(texts, chosen)
+            return tf.cast(chosen["n_best"], tf.float32) * tokens / PORTION_TOKENS
 
         def translate(texts: tf.Tensor, segments: tf.Tensor) -> Answers:
-            chosen = self.cutter.segment_options(cut, options, segments, texts)
-            return self._segments.translate(texts, chosen, refuse_errors)
+            chosen = self.cutter.segment_options(cut, options, long_texts, segments, texts)
+            return self._segments.translate(texts, chosen, long_texts, refuse_errors)
 
-        answers, _ = translate_segments(self.cutter, cut, is_html(options), translate, slots)
+        budget = Budget(loads, limits.max_answer_bytes, answer_too_large(limits))
+        answers, _ = translate_segments(self.cutter, cut, is_html(options), translate, slots, budget)
         joined = join_rows(cut, answers, slots)
         filled = (joined.scores > IMPOSSIBLE) & (errors == "")[:, None]
         return {
@@ -64,3 +102,11 @@ class Translation:
             "truncated": joined.truncated,
             "error": first_error(errors, joined.errors),
         }
+
+
+def row_loads(sentences: tf.Tensor, options: RowOptions) -> tf.Tensor:
+    """Each row's share of a portion. A prefix is read for each row, a glossary once for a run of rows."""
+    sizes, glossaries = tf.strings.length(options.long_texts), options.values["glossary_number"]
+    glossaries = tf.where(starts_run(glossaries), glossaries, 0)
+    own = tf.gather(sizes, options.values["prefix_number"]) + tf.gather(sizes, glossaries)
+    return tf.cast(tf.strings.length(sentences) + own, tf.float32) / PORTION_BYTES

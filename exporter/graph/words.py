@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from t2x.exporter.text.characters import SPACE, UNSPACED
+from t2x.exporter.tokenizers.rows import row_ids
 
 # In a script without spaces, any character may start a word.
 WORD_CHARACTER = rf"(?:[^\PL{UNSPACED}]|\pN)"
@@ -15,7 +16,7 @@ def split_at(texts: tf.Tensor, byte: str) -> tf.RaggedTensor:
 
 
 def join_rows(parts: tf.RaggedTensor, separator: str = "") -> tf.Tensor:
-    return tf.strings.unsorted_segment_join(parts.values, parts.value_rowids(), parts.nrows(), separator)
+    return tf.strings.unsorted_segment_join(parts.values, row_ids(parts), parts.nrows(), separator)
 
 
 def tidy_spaces(texts: tf.Tensor) -> tf.Tensor:

@@ -18,7 +18,12 @@ from t2x.exporter.search.stop import find_stop
 from t2x.exporter.text.pieces import rest_after, start_like
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokens import word_of
-from t2x.exporter.tracing import take_rows
+from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.tracing import row_lengths, take_rows
+
+# A model may copy one huge source token at every step. An output's copies come to no more than twice its
+# source, and this much for each of its tokens.
+_COPIED_BYTES_PER_TOKEN = 64
 
 
 class Written(NamedTuple):
@@ -38,7 +43,7 @@ class Writer:
         self._job = job
         self._found = found
         self._output_rows = tf.range(tf.size(found.scores)) // tf.shape(found.scores)[1]
-        self._token_rows = tf.gather(self._output_rows, found.ids.value_rowids())
+        self._token_rows = tf.gather(self._output_rows, row_ids(found.ids))
 
     def write(self, spellings: tf.Tensor | None = None) -> Written:
         """`spellings` is `Requirements.spellings`."""
@@ -53,7 +58,7 @@ class Writer:
         if model.attending and model.target.unknown_id is not None:
             replacements = tf.cond(
                 tf.reduce_any(unknown),
-                lambda: tf.where(unknown, self._copies(replayed.most_attended), ""),
+                lambda: self._copies(unknown, replayed.most_attended),
                 lambda: blank,
             )
 
@@ -112,7 +117,7 @@ class Writer:
         starts = in_term & (places == first)
         # The length limit may have cut the phrase short.
         ids = self._found.ids
-        room = tf.gather(tf.cast(ids.row_limits(), tf.int32), ids.value_rowids()) - tf.range(tf.size(places))
+        room = tf.gather(tf.cast(ids.row_limits(), tf.int32), row_ids(ids)) - tf.range(tf.size(places))
         return tf.where(starts, tf.minimum(last - first + 1, room), 0), tf.where(starts, terms, ""), in_term
 
     def _replay(self, has_unknown: tf.Tensor) -> Replayed:
@@ -123,18 +128,31 @@ class Writer:
         wanted = has_unknown | keeps_attention | bool(self._model.spec.target_features)
         return replay(self._model, self._job.source, outputs, wanted)
 
-    def _copies(self, most_attended: tf.Tensor) -> tf.Tensor:
-        """What each token would become if it were unknown."""
+    def _copies(self, unknown: tf.Tensor, most_attended: tf.Tensor) -> tf.Tensor:
+        """What each unknown token becomes, and the empty string for the others."""
         model, source = self._model, self._source
         words = word_of(source.tokens.values) if model.opennmt_reader else self._source_surfaces()
         row_starts = tf.cast(source.ids.row_starts(), tf.int32)
-        words = tf.gather(words, tf.gather(row_starts, self._token_rows) + most_attended)
+        places = self._allowed(
+            words, tf.where(unknown, tf.gather(row_starts, self._token_rows) + most_attended, -1)
+        )
+        words = or_blank(words, places)
         tagged = f"{PLACEHOLDER_OPEN}unk:" + words + PLACEHOLDER_CLOSE
         copies = tf.where(tf.gather(self._options["replace_unk"], self._token_rows), words, tagged)
-        if not model.phrase_table:
-            return copies
-        entries = model.phrase_table.lookup(words)
-        return tf.where(entries == "", copies, entries)
+        if model.phrase_table:
+            entries = model.phrase_table.lookup(words)
+            copies = tf.where(entries == "", copies, entries)
+        return tf.where(places >= 0, copies, "")
+
+    def _allowed(self, texts: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+        """The place in `texts` that each token copies, or -1 if it copies none or its output has no room."""
+        ids = self._found.ids
+        sizes = tf.gather(tf.pad(tf.strings.length(texts), [[1, 0]]), places + 1)
+        before = tf.pad(tf.cumsum(tf.cast(sizes, tf.int64)), [[1, 0]])
+        room = 2 * tf.gather(tf.strings.length(self._source.texts), self._output_rows)
+        room += _COPIED_BYTES_PER_TOKEN * row_lengths(ids)
+        limits = tf.gather(before, ids.row_starts()) + tf.cast(room, tf.int64)
+        return tf.where(before[1:] <= tf.gather(limits, row_ids(ids)), places, -1)
 
     def _source_surfaces(self) -> tf.Tensor:
         """The text of each source token. The nth unknown one stands for the nth run of unknown characters."""
@@ -148,7 +166,7 @@ class Writer:
         lacking = tf.gather(any_in_row(spelled.values == vocabulary.unknown_id, spelled), which)
         runs = split_at(join_rows(characters.with_values(tf.where(lacking, characters.values, " "))), " ")
 
-        unknown, rows = ids.values == vocabulary.unknown_id, ids.value_rowids()
+        unknown, rows = ids.values == vocabulary.unknown_id, row_ids(ids)
         before = tf.pad(tf.cumsum(tf.cast(unknown, tf.int64)), [[1, 0]])
         run = before[:-1] + tf.gather(runs.row_starts() - tf.gather(before, ids.row_starts()), rows)
         found = tf.where(run < tf.gather(runs.row_limits(), rows), run, -1)
@@ -162,8 +180,9 @@ class Writer:
         words = tf.where(replacements == "", model.target.spell(ids.values), replacements)
         if model.opennmt_reader and model.opennmt_writer:
             tokens, values = self._source.tokens, self._source.values
-            keys = owned(tokens.value_rowids(), word_of(tokens.values))
-            values = or_blank(values.values, find_last(keys, owned(self._token_rows, words)))
+            keys = owned(row_ids(tokens), word_of(tokens.values))
+            places = find_last(keys, owned(self._token_rows, words))
+            values = or_blank(values.values, self._allowed(values.values, places))
             # The joiners stay, on either side of the value.
             front = tf.strings.regex_replace(words, f"(?s){PLACEHOLDER_OPEN}.*", "")
             back = tf.strings.regex_replace(words, f"(?s).*{PLACEHOLDER_CLOSE}", "")

@@ -8,11 +8,10 @@ import tensorflow as tf
 from t2x.exporter.search.state import IMPOSSIBLE
 from t2x.exporter.text.cutting import Cut, Cutter
 from t2x.exporter.text.placement import Outputs, place_spans
-from t2x.exporter.text.vectors import as_int, ranges
+from t2x.exporter.text.vectors import as_int, fitting_count, ranges, total_bytes
 from t2x.exporter.tracing import put_rows, repeat_while, take_rows, true_indices
 
-# Each segment gets a copy of its row's options, which may be large, so only this many are under way at once.
-_SEGMENTS_AT_ONCE = 4096
+_SEGMENTS_AT_ONCE = 4096  # several tensors pad each segment under way to the largest
 
 
 class Answers(NamedTuple):
@@ -22,7 +21,16 @@ class Answers(NamedTuple):
     errors: tf.Tensor  # [segments]
 
 
+class Budget(NamedTuple):
+    """What keeps the memory of the segments' outputs in bounds."""
+
+    loads: Callable[[tf.Tensor], tf.Tensor]  # of these segments; those under way at once add up to 1 at most
+    most_bytes: int  # once the outputs have this many, the segments that still wait get the error
+    error: str
+
+
 class _Progress(NamedTuple):
+    answer_bytes: tf.Tensor
     waiting: tf.Tensor  # the segment's index, plus the number of segments for each attempt already made
     answers: Answers
     losses: tf.Tensor  # [segments]
@@ -34,6 +42,7 @@ def translate_segments(
     is_html: tf.Tensor,
     translate: Callable[[tf.Tensor, tf.Tensor], Answers],
     slots: int,
+    budget: Budget,
 ) -> tuple[Answers, tf.Tensor]:
     """The answers with their spans back in, and how many spans of each best one had to be placed by position.
 
@@ -43,6 +52,7 @@ def translate_segments(
 
     def attempt(now: _Progress) -> _Progress:
         taken = now.waiting[:_SEGMENTS_AT_ONCE]
+        taken = taken[: fitting_count(budget.loads(taken % count))]
         segments, attempts = taken % count, taken // count
         rows, skeletons, first_spans, counts = take_rows(
             (cut.rows, cut.skeletons, cut.first_spans, cut.span_counts), segments
@@ -74,9 +84,8 @@ def translate_segments(
             (now.answers, now.losses),
             (answers._replace(texts=texts), losses),
         )
-        return _Progress(
-            tf.concat([now.waiting[_SEGMENTS_AT_ONCE:], tf.gather(taken, again) + count], 0), *kept
-        )
+        waiting = tf.concat([now.waiting[tf.size(taken) :], tf.gather(taken, again) + count], 0)
+        return _Progress(now.answer_bytes + total_bytes(texts), waiting, *kept)
 
     nothing = Answers(
         tf.fill([count, slots], ""),
@@ -84,6 +93,10 @@ def translate_segments(
         tf.zeros([count], tf.bool),
         tf.fill([count], ""),
     )
-    first = _Progress(tf.range(count), nothing, tf.zeros([count], tf.int32))
-    last = repeat_while(lambda now: tf.size(now.waiting) > 0, attempt, first)
-    return last.answers, last.losses
+    first = _Progress(tf.constant(0, tf.int64), tf.range(count), nothing, tf.zeros([count], tf.int32))
+    last = repeat_while(
+        lambda now: (tf.size(now.waiting) > 0) & (now.answer_bytes < budget.most_bytes), attempt, first
+    )
+    left = last.waiting % tf.maximum(count, 1)
+    errors = put_rows(last.answers.errors, left, tf.fill(tf.shape(left), budget.error))
+    return last.answers._replace(errors=errors), last.losses

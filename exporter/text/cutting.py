@@ -33,6 +33,7 @@ class Cut(NamedTuple):
     spans: Spans
     # [segments + batch]: for each row, the text before each of its segments and then the text after the last.
     gaps: tf.Tensor
+    errors: tf.Tensor  # [batch]; a row with one has no segments
 
 
 class Cutter:
@@ -52,7 +53,9 @@ class Cutter:
         reading: Reading = _PLAIN_READING,
     ) -> Cut:
         """All inputs are [batch]. The callback takes texts and the row of each."""
-        skeletons, spans = take_out_spans(tf.where(is_raw, "", texts), is_html, self._vocabulary, reading)
+        skeletons, spans, errors = take_out_spans(
+            tf.where(is_raw, "", texts), is_html, self._vocabulary, reading
+        )
         if self.splits_sentences:
             chunks, rows = split_overlong(
                 *split_sentences(skeletons, is_html),
@@ -83,7 +86,7 @@ class Cutter:
         # Only a raw row's one chunk fetches the row's text.
         raw_texts = tf.gather(tf.concat([[""], texts], 0), tf.where(raw, rows + 1, 0))
         per_chunk = (rows, cores + raw_texts, tf.cumsum(marks, exclusive=True)[1::3], marks[1::3])
-        return Cut(*take_rows(per_chunk, segments), spans, gaps)
+        return Cut(*take_rows(per_chunk, segments), spans, gaps, errors)
 
     def sources(self, cut: Cut) -> tf.Tensor:
         """Each segment as the model first reads it, with stand-ins for its spans."""

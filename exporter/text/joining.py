@@ -18,7 +18,8 @@ def join_rows(cut: Cut, answers: Answers, slots: int) -> Answers:
     batch = tf.size(cut.gaps) - count
     indices, slot = tf.range(count), tf.range(slots)
     filled = answers.scores > IMPOSSIBLE
-    texts = tf.where(filled, answers.texts, answers.texts[:, :1])
+    offered = (tf.math.unsorted_segment_max(as_int(filled), cut.rows, batch) > 0) | (slot == 0)
+    texts = tf.where(tf.gather(offered, cut.rows) & ~filled, answers.texts[:, :1], answers.texts)
     scores = tf.where(filled, answers.scores, answers.scores[:, :1])
 
     # Chinese and Japanese put no space between sentences, but a translation into English needs one.
@@ -35,7 +36,7 @@ def join_rows(cut: Cut, answers: Answers, slots: int) -> Answers:
         tf.where(answers.errors != "", indices, count), cut.rows, batch
     )
     errors = tf.gather(tf.concat([answers.errors, [""]], 0), tf.minimum(first_faults, count))
-    offered = (tf.math.unsorted_segment_max(as_int(filled), cut.rows, batch) > 0) | (slot == 0)
+    errors += cut.errors
     offered &= (errors == "")[:, None]
     return Answers(
         texts=tf.where(offered, tf.reshape(joined, [batch, slots]) + last_gaps[:, None], ""),

@@ -24,7 +24,7 @@ class Reading(NamedTuple):
     """What a model's options change about the spans."""
 
     takes_placeholders: tf.Tensor | bool = False  # [batch]: whether ｟name：value｠ goes to the model
-    revise: Callable[[Pieces], Pieces] = lambda pieces: pieces
+    revise: Callable[[Pieces], tuple[Pieces, tf.Tensor]] | None = None  # also gives errors [batch]
 
 
 class Spans(NamedTuple):
@@ -40,30 +40,34 @@ class Spans(NamedTuple):
 
 def take_out_spans(
     texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary, reading: Reading
-) -> tuple[tf.Tensor, Spans]:
-    """The skeleton of each row [batch], and the spans of all rows."""
+) -> tuple[tf.Tensor, Spans, tf.Tensor]:
+    """The skeleton of each row [batch], the spans of all rows, and each row's error."""
     # Most requests hold nothing that could start a span, and are spared the search.
     plain = tf.reduce_all(matches(texts, _PLAIN) & ~matches(texts, r"(?i).*www\..*"))
     no_numbers = tf.zeros([0], tf.int32)
     no_spans = Spans(tf.zeros([0], tf.string), no_numbers, tf.zeros([0], tf.bool), *[no_numbers] * 3)
     return tf.cond(
-        plain, lambda: (texts, no_spans), lambda: _take_out_spans(texts, is_html, vocabulary, reading)
+        plain,
+        lambda: (texts, no_spans, tf.fill(tf.shape(texts), "")),
+        lambda: _take_out_spans(texts, is_html, vocabulary, reading),
     )
 
 
 def _take_out_spans(
     texts: tf.Tensor, is_html: tf.Tensor, vocabulary: Vocabulary, reading: Reading
-) -> tuple[tf.Tensor, Spans]:
+) -> tuple[tf.Tensor, Spans, tf.Tensor]:
     pieces = find_tags(texts, is_html)
     html_text = tf.gather(is_html, pieces.rows) & (pieces.kinds == Kind.TEXT)
     read = tf.where(html_text, read_letters(tf.where(html_text, pieces.texts, "")), pieces.texts)
     pieces = _find_placeholders(pieces._replace(texts=read), is_html, reading.takes_placeholders)
     pieces = vocabulary.find_unknown(_escape_strays(find_patterns(pieces), is_html))
     pieces = pieces._replace(kinds=tf.where(pieces.kinds == _KEPT_WHOLE, Kind.TEXT, pieces.kinds))
-    skeletons, spans = _merge(reading.revise(pieces), tf.size(texts))
+    pieces, errors = reading.revise(pieces) if reading.revise else (pieces, tf.fill(tf.shape(texts), ""))
+    skeletons, spans = _merge(pieces, tf.size(texts))
     # A tag inside a word moves to the word's edge, or the model would be handed two halves.
     skeletons = tf.strings.regex_replace(skeletons, f"({_LETTERS}){OPEN}({_LETTERS})", rf"{OPEN}\1\2")
-    return tf.strings.regex_replace(skeletons, f"({_LETTERS}){CLOSE}({_LETTERS})", rf"\1\2{CLOSE}"), spans
+    skeletons = tf.strings.regex_replace(skeletons, f"({_LETTERS}){CLOSE}({_LETTERS})", rf"\1\2{CLOSE}")
+    return skeletons, spans, errors
 
 
 def put_in_spans(skeletons: tf.Tensor, span_texts: tf.Tensor) -> tf.Tensor:

@@ -27,6 +27,15 @@ def stable_order(keys: tf.Tensor) -> tf.Tensor:
     return tf.math.top_k(-keys, tf.size(keys)).indices
 
 
+def fitting_count(loads: tf.Tensor) -> tf.Tensor:
+    """How many of the leading loads add up to 1 at most; but never none."""
+    return tf.maximum(tf.reduce_sum(as_int(tf.cumsum(loads) <= 1)), 1)
+
+
+def total_bytes(texts: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(tf.strings.length(texts), tf.int64))
+
+
 def ranges(starts: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """`counts` numbers from each start on, and for each number the index of its start."""
     ends = tf.cumsum(counts)

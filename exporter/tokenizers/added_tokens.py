@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import tensorflow as tf
 
 from t2x.exporter.ragged import enclose
+from t2x.exporter.tokenizers.rows import keep_values, with_row_ids
 
 # Unicode's White_Space property.
 WHITESPACE = (
@@ -59,12 +60,11 @@ class AddedTokenFinder(tf.Module):
             text = tf.strings.regex_replace(text, pattern, rewrite)
         parts = split_at_cuts(text)
         added_ids = self._ids.lookup(parts.values)
-        ids = enclose(ordinary(tf.where(added_ids == ABSENT, parts.values, "")), end=[added_ids])
-        kept = ids.values != ABSENT
-        kept_before = tf.pad(tf.cumsum(tf.cast(kept, tf.int64)), [[1, 0]])
-        splits = tf.gather(kept_before, tf.gather(ids.row_splits, parts.row_splits))
+        ids = with_row_ids(ordinary(tf.where(added_ids == ABSENT, parts.values, "")))
+        ids = enclose(ids, end=[added_ids])
+        ids = keep_values(ids, ids.values != ABSENT)
         return tf.RaggedTensor.from_row_splits(
-            tf.gather_nd(ids.values, tf.where(kept)), splits, validate=False
+            ids.values, tf.gather(ids.row_splits, parts.row_splits), validate=False
         )
 
 

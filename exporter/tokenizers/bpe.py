@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import repeat_while, true_indices
 
 _SHORTEST_BLOCK = 32
@@ -50,7 +51,7 @@ class PairMerger(tf.Module):
     def starts(self, symbols: tf.RaggedTensor) -> tf.Tensor:
         """For each of `symbols.values`, whether a merged symbol starts with it."""
         size = tf.size(symbols.values)
-        places = tf.range(size) - tf.cast(tf.gather(symbols.row_splits, symbols.value_rowids()), tf.int32)
+        places = tf.range(size) - tf.cast(tf.gather(symbols.row_splits, row_ids(symbols)), tf.int32)
         starts_word = tf.equal(places, 0)
         # An empty block lies on both sides of each word, so that words do not wait for each other.
         blocks = tf.cumsum(tf.cast(starts_word, tf.int32) + tf.cast(places % self._block == 0, tf.int32))

@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 import tensorflow as tf
 
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tokenizers.subword_matcher import LongestMatcher
 
 ESCAPE_CHARACTERS = frozenset("\\_u;0123456789")
@@ -42,7 +43,7 @@ class SubwordTokenizer(tf.Module):
 
     def tokenize(self, text: tf.Tensor) -> tf.RaggedTensor:
         characters = tf.strings.unicode_decode(text, "UTF-8")  # [batch, (characters)]
-        points, rows = characters.values, characters.value_rowids()
+        points, rows = characters.values, row_ids(characters)
         kinds = 2 * rows + tf.cast(_is_alphanumeric(points), tf.int64)
         starts_run, ends_run = _edges(kinds)
         starts_row, ends_row = _edges(rows)
@@ -61,9 +62,7 @@ class SubwordTokenizer(tf.Module):
 
     def detokenize(self, ids: tf.RaggedTensor) -> tf.Tensor:
         known = tf.where((ids.values >= 0) & (ids.values < self._size), ids.values, self._size)
-        escaped = tf.strings.unsorted_segment_join(
-            tf.gather(self._entries, known), ids.value_rowids(), ids.nrows()
-        )
+        escaped = tf.strings.unsorted_segment_join(tf.gather(self._entries, known), row_ids(ids), ids.nrows())
         runs, rows = _split_at_underscores(escaped)
         runs = _unescape(runs)
         initials = tf.strings.unicode_decode(tf.strings.substr(runs, 0, 1, unit="UTF8_CHAR"), "UTF-8").values

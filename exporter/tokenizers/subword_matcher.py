@@ -42,7 +42,7 @@ class LongestMatcher(tf.Module):
         starts_word = tf.pad(tf.equal(points, self._word_end), [[1, 0]], constant_values=True)  # [size + 1]
         following = tf.range(size) + tf.gather(self._lengths, ids)
         following = tf.where(tf.gather(starts_word, following), size, following)
-        positions = _reachable(_indices(starts_word[:-1]), tf.concat([following, [size]], 0))
+        positions = reachable(_indices(starts_word[:-1]), tf.concat([following, [size]], 0))
         return positions, tf.gather(ids, positions)
 
     def _longest_entries(self, points: tf.Tensor) -> tf.Tensor:
@@ -73,7 +73,7 @@ class LongestMatcher(tf.Module):
         )[-1]
 
 
-def _reachable(starts: tf.Tensor, following: tf.Tensor) -> tf.Tensor:
+def reachable(starts: tf.Tensor, following: tf.Tensor) -> tf.Tensor:
     """The positions, in order, on the chains that lead from `starts` to the last index of `following`.
 
     Each turn doubles both the stride and the length of chain that is covered: 20 turns for a million links.

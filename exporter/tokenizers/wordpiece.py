@@ -6,6 +6,7 @@ import tensorflow as tf
 import tensorflow_text
 
 from t2x.exporter.tokenizers.entries import join_entries
+from t2x.exporter.tokenizers.rows import keep_values, row_ids
 
 UNKNOWN = "[UNK]"
 START = "[START]"
@@ -50,5 +51,5 @@ class WordPieceTokenizer(tf.Module):
         spaced = join_entries(self._pieces, ids, " ")
         # The tutorial joins pieces before it drops markers, so a first piece "##s" comes out as "[START]s".
         words = tf.strings.split(tf.strings.regex_replace(START + " " + spaced, " ##", ""))
-        kept = tf.ragged.boolean_mask(words, ~tf.strings.regex_full_match(words, _MARKER))
-        return tf.strings.reduce_join(kept, axis=1, separator=" ")
+        kept = keep_values(words, ~tf.strings.regex_full_match(words.values, _MARKER))
+        return tf.strings.unsorted_segment_join(kept.values, row_ids(kept), kept.nrows(), " ")

@@ -237,6 +237,26 @@ def test_inspect_reports_each_sentence_that_translate_joins(server, words):
         assert "Katze" in translator.translate(["Where is the dog?"], glossary={"dog": "Katze"})[0].text
 
 
+def test_score_takes_a_pretokenized_target_as_it_is(server):
+    inputs = {
+        "sentence": ["Hello, Anna!", "Hello ￭, Anna ￭!"],
+        "target": ["Hallo, Anna!", "Hallo ￭, Anna ￭!"],
+        "options": ["", "pretokenized=true"],
+    }
+    with Client(server.grpc_url, model="words", timeout=600) as client:
+        found = client.predict(inputs, "score")
+    assert found["length"].tolist() == [5, 5]
+    assert found["log_prob"][1] == pytest.approx(found["log_prob"][0], abs=1e-5)
+
+
+def test_a_huge_token_is_not_copied_at_every_step(words):
+    def copies(word):
+        options = {"replace_unk": True, "beam_size": 1, "prefix": "zzq " * 30, "max_length": 30}
+        return words.best(f"{word} {word}", **options)["tokens"].count(word)
+
+    assert copies("x" * 20_000) == 4 < copies("xyz")
+
+
 def test_a_language_model_continues_text(server):
     log_probs, states = reference.lm_step(LM.network, reference.START)
     log_probs, states = reference.lm_step(LM.network, TARGET.index("Der"), states)

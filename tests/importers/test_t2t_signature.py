@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from t2x.client import Client, InvalidRequestError, Translator
 from t2x.exporter.importers import import_model
@@ -71,6 +72,19 @@ def test_a_refusal_says_why_and_quotes_nothing(client, row, message):
     with pytest.raises(InvalidRequestError, match=message) as error:
         client.predict({"input": [row]})
     assert "secret" not in error.value.server_message
+
+
+def test_a_faulty_example_fails_only_its_row(client):
+    def serialised(features):
+        return tf.train.Example(features={"feature": {"inputs": features}}).SerializeToString()
+
+    good = serialised({"int64_list": {"value": ROWS[0]["input_ids"]}})
+    others = [{"bytes_list": {"value": [b"a"]}}, {"int64_list": {"value": [402]}}]
+    faulty = [b"text", b"\ntext", good[:-1], *map(serialised, others)]
+    found = client.predict({"input": [good, *faulty, good]})
+    answer = padded(ROWS[0]["beam4"])
+    assert found["outputs"].tolist() == [answer, *[[0] * WIDTH] * len(faulty), answer]
+    assert found["scores"][1:-1].tolist() == [np.finfo(np.float32).min] * len(faulty)
 
 
 def test_translate_works_beside_it(server):

@@ -166,6 +166,21 @@ def test_rows_past_the_requests_limits_get_an_error(client):
     assert "the limit is 20000" in by_size[-1]
 
 
+@pytest.mark.parametrize("url", ["rest_url", "grpc_url"])
+def test_broken_bytes_nuls_and_a_huge_row_leave_their_neighbours_alone(server, url):
+    texts = [SENTENCE.encode(), b"1 \xff\xc3 2", b"1 \0 2", b"a" * 50_000_000, SENTENCE.encode()]
+    with Client(getattr(server, url), model="model", timeout=120) as client:
+        outputs = translate(client, [(text, "") for text in texts])
+    assert outputs["translations"][:, 0].tolist() == [
+        TRANSLATION,
+        "1 \ufffd\ufffd 2",
+        "1 \0 2",
+        "",
+        TRANSLATION,
+    ]
+    assert "sentence has 50000000 bytes" in outputs["error"][3]
+
+
 def test_a_refused_call_does_not_quote_the_text(client):
     with pytest.raises(InvalidRequestError, match="sentence has 2100 bytes") as raised:
         client.predict({"sentence": [SENTENCE, "secret " * 300]})

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.search.state import IMPOSSIBLE
-from t2x.exporter.text.attempts import Answers, translate_segments
+from t2x.exporter.text.attempts import Answers, Budget, translate_segments
 from t2x.exporter.text.cutting import Cutter
 from t2x.exporter.text.joining import join_rows
 from t2x.exporter.tokenizers.characters import CharacterSpec
@@ -68,7 +68,8 @@ class Pipeline:
             return Answers(texts, scores, segments < 0, tf.fill(tf.shape(segments), ""))
 
         cut = self._cutter.cut(rows, tf.zeros_like(is_html), is_html, too_many)
-        answers, losses = translate_segments(self._cutter, cut, is_html, translate, SLOTS)
+        budget = Budget(lambda segments: tf.zeros_like(segments, tf.float32), 2**30, "too much")
+        answers, losses = translate_segments(self._cutter, cut, is_html, translate, SLOTS, budget)
         joined = join_rows(cut, answers, SLOTS)
         return joined.texts, joined.scores, losses
 

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.tokenizers.opennmt.alphabets import ALPHABETS
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import true_indices
 
 # The classes, as the letters that stand for them in tables.json. KANA_MARK is both a letter and a mark.
@@ -108,7 +109,7 @@ class Characters(NamedTuple):
     @classmethod
     def of(cls, strings: tf.Tensor) -> "Characters":
         decoded = tf.strings.unicode_decode(strings, "UTF-8")
-        return cls(decoded.values, decoded.value_rowids())
+        return cls(decoded.values, row_ids(decoded))
 
     def first(self) -> tf.Tensor:
         """Whether each character starts its string."""

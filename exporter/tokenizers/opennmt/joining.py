@@ -6,6 +6,7 @@ from t2x.exporter.tokenizers.opennmt.casing import CaseRestorer
 from t2x.exporter.tokenizers.opennmt.characters import Characters, Speller, is_any, shifted
 from t2x.exporter.tokenizers.opennmt.settings import ESCAPE_MARK, PLACEHOLDER_OPEN, TokenizerSettings
 from t2x.exporter.tokenizers.opennmt.tokens import feature_of, strip_joiners, word_of
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import put_rows, take_rows, true_indices
 
 _ESCAPE_DIGITS = 4
@@ -26,7 +27,7 @@ class Joiner(tf.Module):
         words = put_rows(words, escaped, self.unescape(tf.gather(words, escaped)))
         if self._restore_case:
             words = self._restore_case(words, feature_of(tokens.values, 0))
-        rows = tokens.value_rowids()
+        rows = row_ids(tokens)
         spaced = tf.equal(rows, shifted(rows, 1, -1)) & ~binds_left & ~shifted(binds_right, 1, False)
         return tf.strings.unsorted_segment_join(tf.where(spaced, " ", "") + words, rows, tokens.nrows())
 

@@ -7,6 +7,7 @@ from t2x.exporter.tokenizers.opennmt.characters import Characters, Speller, lowe
 from t2x.exporter.tokenizers.opennmt.codes import BpeCodes
 from t2x.exporter.tokenizers.opennmt.settings import TokenizerSettings
 from t2x.exporter.tokenizers.opennmt.tokens import Tokens, holds_placeholder, strip_joiners
+from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import true_indices
 
 
@@ -22,7 +23,7 @@ class SubwordSplitter(tf.Module):
     def __call__(self, tokens: Tokens) -> Tokens:
         distinct, which = tf.unique(tokens.texts)
         split = tf.gather(self._split(distinct), which)  # [tokens, (pieces)]
-        owners = split.value_rowids()
+        owners = row_ids(split)
         result = Tokens(split.values, tf.gather(tokens.rows, owners))
         if self._settings.joiner_annotate and self._settings.joiner_new:
             return result.with_lone_joiners(tf.equal(owners, shifted(owners, 1, -1)), self._settings.joiner)
