@@ -1,49 +1,53 @@
-"""Makes a saved graph several times quicker for a server to load. What it computes stays the same.
+"""Makes a saved graph quicker for a server to load, and smaller in its memory. It computes the same.
 
-Before a signature first runs, Grappler reads every function that it can reach, many times over.
+Before a signature first runs, the server copies and reads every function that it can reach, many times over.
 """
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from t2x.exporter.graph_walk import functions_of, scopes_from
+from t2x.exporter.slim_function import is_called_whole, slim_function
+
+_UNFOLD = "_lower_using_switch_merge"
+_READS_WEIGHTS = {"ReadVariableOp", "ResourceGather"}
 
 
 def slim_graph(folder: Path) -> None:
     file = folder / "saved_model.pb"
     saved_model = SavedModel.FromString(file.read_bytes())
-    for function in saved_model.meta_graphs[0].graph_def.library.function:
+    functions = functions_of(saved_model.meta_graphs[0].graph_def)
+    for function in functions.values():
         # Grappler would optimise every loop body and branch once for each level that encloses it. It passes
         # over functions with this mark, and optimises them only when they are inlined or first called.
         function.attr["_tf_data_function"].b = True
-        for node in function.node_def:
-            node.attr.pop("_output_shapes", None)  # inferred again at load
-        _merge_constants(function)
-        _drop_unused_nodes(function)
+        slim_function(function)
+    _keep_text_handling_folded(functions)
     file.write_bytes(saved_model.SerializeToString())
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # a hash of the graph as it was
 
 
-def _merge_constants(function: FunctionDef) -> None:
-    """Tracing makes a node of every axis and index, which is nearly half of all nodes."""
-    first_with_value: dict[bytes, str] = {}
-    merged = {}
-    for node in function.node_def:
-        if node.op == "Const" and not node.input and not node.device:
-            output = f"{node.name}:output:0"
-            merged[output] = first_with_value.setdefault(node.attr["value"].SerializeToString(), output)
-    for node in function.node_def:
-        node.input[:] = [merged.get(name, name) for name in node.input]
+def _keep_text_handling_folded(functions: Mapping[str, FunctionDef]) -> None:
+    """A server unfolds each branch and loop into its caller at load, though most requests take few of them.
 
+    Those around and inside the network still unfold, so that they are optimised and may run on a GPU.
+    """
 
-def _drop_unused_nodes(function: FunctionDef) -> None:
-    inputs = {node.name: node.input for node in function.node_def}
-    used, waiting = set(), [*function.ret.values(), *function.control_ret.values()]
-    while waiting:
-        name = waiting.pop().lstrip("^").partition(":")[0]
-        if name not in used:
-            used.add(name)
-            waiting += inputs.get(name, ())
-    for index in reversed(range(len(function.node_def))):
-        if function.node_def[index].name not in used:
-            del function.node_def[index]
+    def reached(nodes: Iterable[NodeDef]) -> list[NodeDef]:
+        return [node for scope in scopes_from(list(nodes), functions) for node in scope]
+
+    def reads_weights(nodes: Iterable[NodeDef]) -> bool:
+        return any(node.op in _READS_WEIGHTS for node in reached(nodes))
+
+    called_whole = [each.node_def for each in functions.values() if is_called_whole(each)]
+    inside = reached(node for nodes in called_whole if reads_weights(nodes) for node in nodes)
+    inside_ids = set(map(id, inside))
+    for function in functions.values():
+        for node in function.node_def:
+            if _UNFOLD in node.attr and id(node) not in inside_ids and not reads_weights([node]):
+                node.attr[_UNFOLD].b = False
+                node.device = "/device:CPU:0"  # it runs whole on one device, and no GPU handles strings

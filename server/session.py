@@ -19,8 +19,8 @@ from tensorflow.python.client import pywrap_tf_session as c_api
 from tensorflow.python.framework import c_api_util
 from tensorflow.python.saved_model import loader_impl
 
+from t2x.exporter.graph_walk import scopes_run_by
 from t2x.server.errors import RequestError, SetupError
-from t2x.server.graph_walk import scopes_run_by
 
 _STATUS_CODES = {code.value[0]: code for code in StatusCode}
 _VARIABLE_OPS = {"VarHandleOp", "VariableV2", "Variable"}

@@ -49,7 +49,7 @@ class Int8Linear(tf.Module):
         levels = np.rint(kernel / steps).astype(np.int8)
         # The op takes unsigned inputs. Signed ones are shifted up, and the op's bias takes the shift out.
         self._zero = 0 if role.after_relu else 128
-        self._kernel = store(levels)
+        self._kernel = store(levels.T)  # so that `columns` reads whole rows
         self._highest = store(steps * 127)
         self._unshift = store((-self._zero * levels.sum(axis=0, dtype=np.int32)).astype(np.float32) * steps)
         self._input_scale = optional(store, input_scale)
@@ -70,7 +70,7 @@ class Int8Linear(tf.Module):
         return Scaled(tf.nn.relu(outputs) if self._relu else outputs)
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
-        levels = tf.transpose(tf.gather(self._kernel(), ids, axis=1))
+        levels = tf.gather(self._kernel(), ids)
         values = tf.cast(levels, tf.float32) * (tf.gather(self._highest(), ids[:, None]) / 127)
         return values if self._unbalance is None else values * self._unbalance
 

@@ -1,15 +1,33 @@
 """Two of TensorFlow's private oneDNN ops, which have no Python wrappers. Stock x86-64 servers have both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import tensorflow as tf
 from tensorflow.core.framework.attr_value_pb2 import AttrValue
+
+_keeps_copy = ContextVar("keeps_copy", default=True)
+
+
+@contextmanager
+def without_kernel_copies() -> Iterator[None]:
+    """For products that are traced inside, and that have many rows.
+
+    Otherwise each signature keeps a copy of the kernel in oneDNN's own layout, which halves the time of a
+    product with few rows.
+    """
+    before = _keeps_copy.set(False)
+    try:
+        yield
+    finally:
+        _keeps_copy.reset(before)
 
 
 def quantized_product(
     inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, highest: tf.Tensor, *, relu: bool
 ) -> tf.Tensor:
-    """uint8 inputs [rows, n] times an int8 kernel [n, m], plus a bias [m], in float32.
+    """uint8 inputs [rows, n] times a transposed int8 kernel [m, n], plus a bias [m], in float32.
 
     An input level counts as 1, and a column's level 127 as its `highest` [m].
     """
@@ -21,6 +39,8 @@ def quantized_product(
         "_QuantizedMatMul",
         operands,
         **{name: AttrValue(type=dtype.as_datatype_enum) for name, dtype in types.items()},
+        transpose_b=AttrValue(b=True),
+        is_weight_const=AttrValue(b=_keeps_copy.get()),
         Thost_inputs=_type_list([operand.dtype for operand in operands]),
         Thost_outputs=_type_list([tf.float32]),
         Tdevice_inputs=_type_list([]),
@@ -29,7 +49,7 @@ def quantized_product(
             list=AttrValue.ListValue(s=[b"BiasAdd", *([b"Relu"] if relu else []), b"Dequantize"])
         ),
     )
-    product.set_shape([None, kernel.shape[1]])
+    product.set_shape([None, kernel.shape[0]])
     return product
 
 

@@ -9,6 +9,7 @@ from t2x.exporter.networks.cache import Cache, CacheWriter
 from t2x.exporter.networks.heads import HIDDEN, Beams, Sequences
 from t2x.exporter.networks.layers import KeysAndValues, Sight, Style
 from t2x.exporter.networks.linear import Linear, Role, Scaled
+from t2x.exporter.networks.onednn import without_kernel_copies
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
 from t2x.exporter.networks.stack import Memory, Remember, Stack
 from t2x.exporter.networks.weights import PackedWeights
@@ -96,10 +97,12 @@ class Transformer(tf.Module):
             return tf.reduce_mean(state.attention, axis=1)
         return state.attention[:, self._attention_head]
 
+    @without_kernel_copies()
     def encoding(self, source: tf.RaggedTensor) -> tf.Tensor:
         """The mean of the encoder's output, [batch, width]."""
         return tf.math.segment_mean(self._encode(Sequences(source, self._heads)), source.value_rowids())
 
+    @without_kernel_copies()
     def forced_logits(self, source: tf.RaggedTensor, inputs: tf.RaggedTensor) -> tf.Tensor:
         return self._output(Scaled(self._decode_whole(inputs, self._read_source(source)))).resolve()
 
@@ -108,10 +111,12 @@ class Transformer(tf.Module):
         x = self._encoder.embed(source.ids, source.positions)
         return self._encoder(x, source.layout, Sight(source.padding, _distances(source.places)))[0]
 
+    @without_kernel_copies()
     def _memorize(self, ids: tf.RaggedTensor) -> Memory:
         source = Sequences(ids, self._heads)
         return Memory(self._decoder.memorize(self._encode(source), source.layout), source.padding)
 
+    @without_kernel_copies()
     def _encode_prompt(self, ids: tf.RaggedTensor) -> tuple[KeysAndValues, ...]:
         layers = []
 

@@ -9,13 +9,17 @@ def scopes_run_by(signature: Any, graph_def: Any) -> Iterator[Sequence[Any]]:
 
     A node's name is unique only in its scope.
     """
-    functions = functions_of(graph_def)
-    scopes = [top_level_nodes(signature, graph_def)]
+    return scopes_from(top_level_nodes(signature, graph_def), functions_of(graph_def))
+
+
+def scopes_from(nodes: Sequence[Any], functions: Mapping[str, Any]) -> Iterator[Sequence[Any]]:
+    """These nodes, then the nodes of each function that they reach."""
+    unseen, scopes = dict(functions), [nodes]
     while scopes:
         scope = scopes.pop()
         yield scope
         called = (name for node in scope for name in callees(node))
-        scopes += [functions.pop(name).node_def for name in called if name in functions]
+        scopes += [unseen.pop(name).node_def for name in called if name in unseen]
 
 
 def top_level_nodes(signature: Any, graph_def: Any) -> list[Any]:
