@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGES := signatures exporter client server cli
+PACKAGES := signatures exporter client server cli beam
 
-.PHONY: demo test lint bench parity compat clean
+.PHONY: demo test lint bench fuzz limits parity compat installs clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
@@ -23,11 +23,20 @@ lint: $(VENV)/.installed
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
+fuzz: $(VENV)/.installed
+	$(BIN)/pytest tests/fuzz -o 'python_files=fuzz_*.py' $(ARGS)
+
+limits: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.limits $(ARGS)
+
 parity: $(VENV)/.installed-bench
 	$(BIN)/pytest -m parity $(ARGS)
 
 compat: $(VENV)/.installed .venv-2.13/.installed
 	$(BIN)/python -m tests.compat.check --old-python .venv-2.13/bin/python
+
+installs:
+	packaging/check_installs.sh
 
 clean:
 	rm -rf $(VENV) .venv-2.13 build *.egg-info

@@ -42,10 +42,9 @@ ALIASES = {"pten": "ende", "shakespeare": "writer"}
 ONLY_IMPORTED = ["serving.md"]
 
 
-def test_the_options_page_is_current():
-    assert options_page.PAGE.read_text(encoding="utf-8") == options_page.page(), (
-        "run python -m docs.options_page"
-    )
+def test_the_tables_of_options_and_limits_are_current():
+    for page, text in options_page.pages().items():
+        assert page.read_text(encoding="utf-8") == text, "run python -m docs.options_page"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
