@@ -21,8 +21,8 @@ from t2x.exporter.tokenizers.opennmt.tokens import word_of
 from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import row_lengths, take_rows
 
-# A model may copy one huge source token at every step. An output's copies come to no more than twice its
-# source, and this much for each of its tokens.
+# A model may copy one huge source token at every step. An output's copies come to no more than twice what
+# its source has to copy, and this much for each of its tokens.
 _COPIED_BYTES_PER_TOKEN = 64
 
 
@@ -34,7 +34,7 @@ class Written(NamedTuple):
 
 
 class Writer:
-    """Writes one request's outputs. Tensors named for tokens are [all tokens of all outputs]."""
+    """Writes the outputs of one search. Tensors named for tokens are [all tokens of all outputs]."""
 
     def __init__(self, model: Model, source: Source, options: Options, job: Job, found: Found) -> None:
         self._model = model
@@ -145,12 +145,13 @@ class Writer:
         return tf.where(places >= 0, copies, "")
 
     def _allowed(self, texts: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-        """The place in `texts` that each token copies, or -1 if it copies none or its output has no room."""
-        ids = self._found.ids
-        sizes = tf.gather(tf.pad(tf.strings.length(texts), [[1, 0]]), places + 1)
+        """The place in `texts` [source tokens] that each token copies; -1 for none, or for lack of room."""
+        ids, source, sizes = self._found.ids, self._source.ids, tf.strings.length(texts)
+        # Not the bytes of the source's text: a placeholder's value is longer than that while it is escaped.
+        offered = tf.math.unsorted_segment_sum(sizes, row_ids(source), source.nrows())
+        sizes = tf.gather(tf.pad(sizes, [[1, 0]]), places + 1)
         before = tf.pad(tf.cumsum(tf.cast(sizes, tf.int64)), [[1, 0]])
-        room = 2 * tf.gather(tf.strings.length(self._source.texts), self._output_rows)
-        room += _COPIED_BYTES_PER_TOKEN * row_lengths(ids)
+        room = 2 * tf.gather(offered, self._output_rows) + _COPIED_BYTES_PER_TOKEN * row_lengths(ids)
         limits = tf.gather(before, ids.row_starts()) + tf.cast(room, tf.int64)
         return tf.where(before[1:] <= tf.gather(limits, row_ids(ids)), places, -1)
 

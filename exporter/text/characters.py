@@ -25,7 +25,8 @@ RESERVED = MARKS + GLUE + SOFT
 LINE_END = r"\n\r\x0B\f\x{85}\x{2028}\x{2029}"
 SPACE = rf"\t\p{{Zs}}\x{{FEFF}}\x{{200B}}{LINE_END}"
 # OpenNMT's ｟name：value｠, which is never cut apart.
-OPENNMT_PLACEHOLDER = rf"｟[^｟｠\t{LINE_END}{RESERVED}]*｠"
+IN_PLACEHOLDER = rf"[^｟｠\t{LINE_END}{RESERVED}]*"
+OPENNMT_PLACEHOLDER = f"｟{IN_PLACEHOLDER}｠"
 # The scripts that put no space between words: Thai to Myanmar, Khmer, kana and Han.
 UNSPACED = (
     r"\x{E00}-\x{109F}\x{1780}-\x{17FF}\x{3005}-\x{30FF}\x{3400}-\x{9FFF}\x{F900}-\x{FAFF}\x{20000}-\x{3FFFF}"

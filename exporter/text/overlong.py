@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.text.characters import SPACE
+from t2x.exporter.text.characters import IN_PLACEHOLDER, SPACE
 from t2x.exporter.text.pieces import matches, remove, rest_after
 from t2x.exporter.text.vectors import as_int, ranges
 from t2x.exporter.tracing import put_rows, repeat_while, true_indices
@@ -30,7 +30,9 @@ def split_overlong(
 
     def check(now: _Chunks) -> _Chunks:
         texts = tf.where(now.unchecked, now.texts, "")
-        sizes = tf.strings.length(remove(texts, f"^[{SPACE}]+|[{SPACE}]+$"), "UTF8_CHAR")
+        # A placeholder counts as one character, since it is not to be cut.
+        counted = tf.strings.regex_replace(texts, f"^[{SPACE}]+|[{SPACE}]+$|(｟){IN_PLACEHOLDER}｠", r"\1")
+        sizes = tf.strings.length(counted, "UTF8_CHAR")
         too_long = sizes > now.longest
         too_long |= has_too_many_tokens(tf.where(too_long, "", texts), now.rows)
         too_long &= (sizes > 1) & matches(texts, r".*\pL.*")
@@ -46,7 +48,7 @@ def _halve(chunks: _Chunks) -> _Chunks:
     """Each unchecked chunk as two."""
     places = true_indices(chunks.unchecked)
     texts = tf.gather(chunks.texts, places)
-    heads = _first_half(texts)
+    heads = _clear_of_placeholders(texts, _first_half(texts))
     halves = [put_rows(chunks.texts, places, half) for half in (heads, rest_after(texts, heads))]
     picks, owners = ranges(2 * tf.range(tf.size(chunks.rows)), 1 + as_int(chunks.unchecked))
     return _Chunks(
@@ -55,6 +57,14 @@ def _halve(chunks: _Chunks) -> _Chunks:
         tf.gather(chunks.unchecked, owners),
         tf.constant(_LONGEST_PIECE_CHARACTERS),
     )
+
+
+def _clear_of_placeholders(texts: tf.Tensor, heads: tf.Tensor) -> tf.Tensor:
+    """A head that ends in a placeholder ends before it instead, or after it if nothing else is before it."""
+    before, tails = remove(heads, f"｟{IN_PLACEHOLDER}$"), rest_after(texts, heads)
+    inside = (before != heads) & matches(tails, f"{IN_PLACEHOLDER}｠.*")
+    through = heads + tf.strings.regex_replace(tails, "(?s)｠.*", "｠")
+    return tf.where(inside, tf.where(before != "", before, through), heads)
 
 
 def _first_half(texts: tf.Tensor) -> tf.Tensor:

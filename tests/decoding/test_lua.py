@@ -202,12 +202,21 @@ def test_a_glossary_spells_words_that_the_vocabulary_lacks(words):
     assert "Katze" in with_case().best("The dog costs 5 euros.", glossary={"dog": "Katze"})["text"].split()
 
 
-@pytest.mark.parametrize("value", ["12", "https://a.example/b", "Łódź. Yes {x}"])
+@pytest.mark.parametrize("value", ["12", "https://a.example/b", "Łódź. Yes {x}", "1 " * 400 + "2"], ids=len)
 def test_a_placeholder_reaches_the_model_whole_without_raw(words, value):
     sentence = f"The dog costs ｟num：{value}｠ euros."
     [found] = words([sentence], placeholder_constraints=True, raw=False)
     assert found == words([sentence], placeholder_constraints=True)[0]
     assert found["hypotheses"][0]["text"].count(value) == 1
+
+
+@pytest.mark.parametrize("lead", ["", "the dog sees " * 26], ids=["first", "middle"])
+def test_an_overlong_sentence_is_not_split_in_a_placeholder(words, lead):
+    sentence = lead + "｟num：" + "Anna, Berg " * 60 + "｠" + " the dog sees" * 50
+    [details], _ = words.call([sentence], ["search=false"])
+    pieces = [piece["source"] for piece in json.loads(details)["sentences"]]
+    assert len(pieces) > 1
+    assert " ".join(pieces) == lead + "｟num｠" + " the dog sees" * 50
 
 
 def test_features(words):
