@@ -111,8 +111,9 @@ def _find(
 
     def look(found: _Matches) -> _Matches:
         translations = translate(rows, found.runs)
-        is_term = (translations != absent) & (place + found.size <= row_ends)
-        following = tf.gather(words.values, tf.minimum(place + found.size, row_ends - 1))
+        ends = place + found.size
+        is_term = (translations != absent) & (ends <= row_ends)
+        following = or_blank(words.values, tf.where(ends < row_ends, ends, -1))
         return _Matches(
             found.size + 1,
             found.runs + " " + following,
