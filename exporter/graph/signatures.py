@@ -11,11 +11,12 @@ from t2x.exporter.graph.generation import Generation
 from t2x.exporter.graph.inspection import Inspection
 from t2x.exporter.graph.model import Model, options_for, unsupported_options
 from t2x.exporter.graph.options import OptionReader
+from t2x.exporter.graph.portions import Tensors
 from t2x.exporter.graph.scoring import Scoring
 from t2x.exporter.graph.t2t_examples import translate_examples
-from t2x.exporter.graph.translation import Tensors
 from t2x.signatures import contract
 from t2x.signatures.description import Description
+from t2x.signatures.options import encode_options
 
 _WARMUP_TEXT = "The house is wonderful."
 
@@ -82,16 +83,15 @@ def _translation_endpoints(model: Model, description: Description) -> list[Endpo
         example.features.feature["inputs"].int64_list.value.extend(model.spec.source_end_ids)
         compute = partial(translate_examples, model, translation, int(description.defaults["n_best"] or 1))
         default = Endpoint(contract.T2T_EXAMPLES, compute, {"input": [example.SerializeToString()]})
+    # A row that is refused for naming no language would warm nothing up.
+    language = next(iter(model.spec.target_langs)) if model.languages.needs_target else None
+    row = {"sentence": sentence, "options": [encode_options({"target_lang": language})]}
     return [
         default,
-        Endpoint(contract.TRANSLATE, translation.translate, {"sentence": sentence, "options": [""]}, lanes),
+        Endpoint(contract.TRANSLATE, translation.translate, row, lanes),
         # Without a search, which would make a server that never inspects hold more packed weights.
         Endpoint(contract.INSPECT, translation.inspect, {"sentence": sentence, "options": ["search=false"]}),
-        Endpoint(
-            contract.SCORE,
-            Scoring(model, options).score,
-            {"sentence": sentence, "target": sentence, "options": [""]},
-        ),
+        Endpoint(contract.SCORE, Scoring(model, options).score, row | {"target": sentence}),
     ]
 
 
