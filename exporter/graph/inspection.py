@@ -11,7 +11,7 @@ from t2x.exporter.graph.portions import PORTION_TOKENS, Tensors, run_in_portions
 from t2x.exporter.graph.request import read_request
 from t2x.exporter.graph.row_cutter import ChosenRows
 from t2x.exporter.graph.translation import Translation, row_loads
-from t2x.exporter.graph.words import or_blank
+from t2x.exporter.text.vectors import first_of_each
 from t2x.exporter.tracing import take_rows, true_indices
 
 _PORTION_NUMBERS = 2**23  # of attention or of the beam, each of which is first a string of its own
@@ -47,9 +47,13 @@ class Inspection(Translation):
         errors = first_error(errors, error_where(earlier_sentences > limits.max_rows, too_many))
         cut = self.cutter.cut_rows(texts, options, errors == "", long_texts)
         sentences = tf.math.unsorted_segment_sum(tf.ones_like(cut.rows), cut.rows, batch)
+        # A row that is refused for its own size takes nothing from the others.
+        too_large = sentences > limits.max_rows
+        sentences = tf.where(too_large, 0, sentences)
         errors = first_error(
             errors,
             cut.errors,
+            error_where(too_large, too_many),
             error_where(earlier_sentences + tf.cumsum(sentences) > limits.max_rows, too_many),
         )
         segments = true_indices(tf.gather(errors == "", cut.rows))
@@ -63,9 +67,7 @@ class Inspection(Translation):
 
         loads = self._loads(sources, ChosenRows(options, rows))
         found = run_in_portions(describe, loads, {"details": tf.fill(tf.shape(rows), "")}, limits)
-        faulty = tf.where(found["error"] != "", tf.range(tf.size(rows)), -1)
-        last_fault = tf.maximum(tf.math.unsorted_segment_max(faulty, rows, batch), -1)
-        errors = first_error(errors, or_blank(found["error"], last_fault))
+        errors = first_error(errors, first_of_each(found["error"], rows, batch))
         shown = true_indices((found["details"] != "") & tf.gather(errors == "", rows))
         listed = json_text.lists(*take_rows((found["details"], rows), shown), batch)
         details = tf.where(errors == "", json_text.objects(sentences=listed), "")

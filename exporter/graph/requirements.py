@@ -10,12 +10,12 @@ from t2x.exporter.graph.messages import error_where, first_error
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.source import VALUE_MARK, Source
 from t2x.exporter.graph.terms import Glossaries, Terms
-from t2x.exporter.graph.words import WORD_CHARACTER, find_last, or_blank, owned, split_at, split_words
+from t2x.exporter.graph.words import WORD_CHARACTER, find_last, or_blank, owned, split_words
 from t2x.exporter.search.grid import MOST_REQUIRED_TOKENS
 from t2x.exporter.search.state import NO_TOKEN, NOWHERE, Phrases
 from t2x.exporter.tokenizers.opennmt.settings import PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokens import holds_placeholder, word_of
-from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.tokenizers.rows import row_ids, split_at_byte
 from t2x.exporter.tracing import row_lengths, take_rows, traced_once, true_indices
 
 
@@ -146,7 +146,7 @@ def _of_terms(model: Model, terms: Terms, options: Options) -> _Wanted:
 def _of_spelled_placeholders(model: Model, texts: tf.Tensor) -> _Wanted:
     """For a vocabulary without placeholders, each is a term that stands for its value."""
     placeholder = f"{PLACEHOLDER_OPEN}[^{PLACEHOLDER_OPEN}{PLACEHOLDER_CLOSE}\n]*{PLACEHOLDER_CLOSE}"
-    found = split_at(tf.strings.regex_replace(texts, f"(?s).*?({placeholder})|.+", "\\1\n"), "\n")
+    found = split_at_byte(tf.strings.regex_replace(texts, f"(?s).*?({placeholder})|.+", "\\1\n"), "\n")
     values = tf.strings.regex_replace(found.values, f"^[^{VALUE_MARK}]*{VALUE_MARK}(.+).$", r"\1")
     rows = tf.cast(row_ids(found), tf.int32)
     ids = _tokenized(model, found.values)

@@ -64,9 +64,7 @@ class RowCutter(Cutter):
         takes_placeholders = options["placeholder_constraints"] | bool(self._model.opennmt_reader)
         reading = Reading(takes_placeholders, apply_glossaries)
         texts = tf.where(served, texts, "")
-        # Tokens that the caller made are not text to be cut up.
-        untouched = options["raw"] | options["pretokenized"]
-        return self.cut(texts, untouched & served, is_html(options), has_too_many_tokens, reading)
+        return self.cut(texts, options["raw"] & served, is_html(options), has_too_many_tokens, reading)
 
     def segment_options(
         self, cut: Cut, options: Options, long_texts: tf.Tensor, segments: tf.Tensor, sources: tf.Tensor

@@ -7,13 +7,13 @@ import tensorflow as tf
 
 from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import error_where, first_error
-from t2x.exporter.graph.words import join_rows, split_at
+from t2x.exporter.graph.words import join_rows
 from t2x.exporter.ragged import enclose
 from t2x.exporter.spec import ModelSpec
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokenizer import OpenNmtSpec, OpenNmtTokenizer
 from t2x.exporter.tokenizers.opennmt.tokens import feature_of, word_of
-from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.tokenizers.rows import any_in_row, row_ids, split_at_byte
 
 OPEN, VALUE_MARK, CLOSE = PLACEHOLDER_OPEN, "：", PLACEHOLDER_CLOSE
 # Groups: a token up to its placeholder's value, the value, and the rest.
@@ -39,15 +39,12 @@ def string_table(entries: dict[str, Any], absent: Any) -> tf.lookup.StaticHashTa
     )
 
 
-def any_in_row(flags: tf.Tensor, ragged: tf.RaggedTensor) -> tf.Tensor:
-    """[rows], from a flag for each of the ragged tensor's values."""
-    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), row_ids(ragged), ragged.nrows()) > 0
-
-
 def read_tokens(tokenizer: OpenNmtTokenizer, texts: tf.Tensor, pretokenized: tf.Tensor) -> tf.RaggedTensor:
     """Strings [rows, (tokens)]. A text that is pretokenized is only parted at its spaces."""
     spaced = join_rows(tokenizer.to_tokens(tf.where(pretokenized, "", texts)), " ")
-    return split_at(tf.strings.regex_replace(tf.where(pretokenized, texts, spaced), r"[\t-\r]", " "), " ")
+    return split_at_byte(
+        tf.strings.regex_replace(tf.where(pretokenized, texts, spaced), r"[\t-\r]", " "), " "
+    )
 
 
 class OpenNmtReader(tf.Module):

@@ -7,10 +7,9 @@ from t2x.exporter.graph.messages import error_where, first_error, refuse_call
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.portions import Tensors
 from t2x.exporter.graph.request import count_rows, size_errors, too_many_tokens
-from t2x.exporter.graph.source import any_in_row
 from t2x.exporter.graph.translation import Translation
 from t2x.exporter.networks.spec import TransformerSpec
-from t2x.exporter.tokenizers.rows import keep_values, row_ids
+from t2x.exporter.tokenizers.rows import any_in_row, keep_values, row_ids
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, true_indices
 
 _FEATURES = ("inputs", "batch_prediction_key")

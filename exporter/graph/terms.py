@@ -8,8 +8,9 @@ import tensorflow as tf
 from t2x.exporter.errors import ExportError
 from t2x.exporter.graph.messages import error_where, first_error, quoted
 from t2x.exporter.graph.source import string_table
-from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned, split_at, split_words, tidy_spaces
-from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned, split_words, tidy_spaces
+from t2x.exporter.text.vectors import first_of_each
+from t2x.exporter.tokenizers.rows import row_ids, split_at_byte
 from t2x.exporter.tokenizers.subword_matcher import reachable
 from t2x.exporter.tracing import repeat_while, row_lengths, take_rows, true_indices
 
@@ -52,7 +53,7 @@ class Glossaries:
     def __init__(self, long_texts: tf.Tensor, numbers: tf.Tensor) -> None:
         used, self._of_row = tf.unique(numbers)
         distinct = tf.gather(long_texts, used)
-        lines = split_at(distinct, "\n")
+        lines = split_at_byte(distinct, "\n")
         owners = row_ids(lines)
         sources = tidy_spaces(tf.strings.regex_replace(lines.values, "\t.*", ""))
         targets = tidy_spaces(tf.strings.regex_replace(lines.values, "^[^\t]*\t", "", replace_global=False))
@@ -73,9 +74,7 @@ class Glossaries:
                 f" words and signs, but the limit is {MOST_TERM_WORDS}; shorten it.",
             ),
         )
-        faulty = tf.where(line_errors != "", tf.range(tf.size(owners)), -1)
-        last_faults = tf.maximum(tf.math.unsorted_segment_max(faulty, owners, tf.size(distinct)), -1)
-        self.errors = tf.gather(or_blank(line_errors, last_faults), self._of_row)
+        self.errors = tf.gather(first_of_each(line_errors, owners, tf.size(distinct)), self._of_row)
         # No run of words matches a line without a translation.
         self._keys = tf.where(targets == "", "", owned(owners, join_rows(words, " ")))
         self._targets = targets

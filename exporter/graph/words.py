@@ -3,16 +3,10 @@
 import tensorflow as tf
 
 from t2x.exporter.text.characters import SPACE, UNSPACED
-from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.tokenizers.rows import row_ids, split_at_byte
 
 # In a script without spaces, any character may start a word.
 WORD_CHARACTER = rf"(?:[^\PL{UNSPACED}]|\pN)"
-
-
-def split_at(texts: tf.Tensor, byte: str) -> tf.RaggedTensor:
-    """Strings [batch] to their parts that are not empty, [batch, (parts)]."""
-    indices, parts, _ = tf.raw_ops.StringSplit(input=texts, delimiter=byte, skip_empty=True)
-    return tf.RaggedTensor.from_value_rowids(parts, indices[:, 0], tf.size(texts, tf.int64), validate=False)
 
 
 def join_rows(parts: tf.RaggedTensor, separator: str = "") -> tf.Tensor:
@@ -25,7 +19,7 @@ def tidy_spaces(texts: tf.Tensor) -> tf.Tensor:
 
 def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
     apart = tf.strings.regex_replace(tidy_spaces(texts), rf"[^\pL\pN\pM ]|[{UNSPACED}]", r" \0 ")
-    return split_at(apart, " ")
+    return split_at_byte(apart, " ")
 
 
 def owned(owners: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:

@@ -10,15 +10,15 @@ from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import valid_utf8
 from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.replay import Outputs, Replayed, replay
-from t2x.exporter.graph.source import Source, any_in_row
+from t2x.exporter.graph.source import Source
 from t2x.exporter.graph.splice import splice
-from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned, split_at
+from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned
 from t2x.exporter.search.state import NO_TOKEN, NOWHERE
 from t2x.exporter.search.stop import find_stop
 from t2x.exporter.text.pieces import rest_after, start_like
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokens import word_of
-from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.tokenizers.rows import any_in_row, row_ids, split_at_byte
 from t2x.exporter.tracing import row_lengths, take_rows
 
 # A model may copy one huge source token at every step. An output's copies come to no more than twice what
@@ -165,7 +165,9 @@ class Writer:
         distinct, which = tf.unique(characters.values)
         spelled = vocabulary.tokenizer.tokenize(distinct)
         lacking = tf.gather(any_in_row(spelled.values == vocabulary.unknown_id, spelled), which)
-        runs = split_at(join_rows(characters.with_values(tf.where(lacking, characters.values, " "))), " ")
+        runs = split_at_byte(
+            join_rows(characters.with_values(tf.where(lacking, characters.values, " "))), " "
+        )
 
         unknown, rows = ids.values == vocabulary.unknown_id, row_ids(ids)
         before = tf.pad(tf.cumsum(tf.cast(unknown, tf.int64)), [[1, 0]])

@@ -6,7 +6,7 @@ from t2x.exporter.search.state import IMPOSSIBLE
 from t2x.exporter.text.attempts import Answers
 from t2x.exporter.text.cutting import Cut
 from t2x.exporter.text.pieces import join, matches
-from t2x.exporter.text.vectors import as_int, following, starts_run
+from t2x.exporter.text.vectors import as_int, first_of_each, following, starts_run
 
 
 def join_rows(cut: Cut, answers: Answers, slots: int) -> Answers:
@@ -32,11 +32,7 @@ def join_rows(cut: Cut, answers: Answers, slots: int) -> Answers:
     sizes = tf.math.unsorted_segment_sum(tf.ones_like(cut.rows), cut.rows, batch)
     last_gaps = tf.gather(cut.gaps, tf.cumsum(sizes) + tf.range(batch))
 
-    first_faults = tf.math.unsorted_segment_min(
-        tf.where(answers.errors != "", indices, count), cut.rows, batch
-    )
-    errors = tf.gather(tf.concat([answers.errors, [""]], 0), tf.minimum(first_faults, count))
-    errors += cut.errors
+    errors = cut.errors + first_of_each(answers.errors, cut.rows, batch)
     offered &= (errors == "")[:, None]
     return Answers(
         texts=tf.where(offered, tf.reshape(joined, [batch, slots]) + last_gaps[:, None], ""),

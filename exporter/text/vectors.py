@@ -27,6 +27,13 @@ def stable_order(keys: tf.Tensor) -> tf.Tensor:
     return tf.math.top_k(-keys, tf.size(keys)).indices
 
 
+def first_of_each(texts: tf.Tensor, owners: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """For each of `count` owners, its first text that is not empty, or else the empty string."""
+    size = tf.size(texts)
+    firsts = tf.math.unsorted_segment_min(tf.where(texts != "", tf.range(size), size), owners, count)
+    return tf.gather(tf.concat([texts, [""]], 0), tf.minimum(firsts, size))
+
+
 def fitting_count(loads: tf.Tensor) -> tf.Tensor:
     """How many of the leading loads add up to 1 at most; but never none."""
     return tf.maximum(tf.reduce_sum(as_int(tf.cumsum(loads) <= 1)), 1)

@@ -4,8 +4,8 @@ import tensorflow as tf
 
 from t2x.exporter.text.characters import SPACE, UNSPACED, Kind
 from t2x.exporter.text.pieces import Pieces, find_spans, matches
-from t2x.exporter.text.vectors import as_int
 from t2x.exporter.tokenizers.base import Tokenizer
+from t2x.exporter.tokenizers.rows import any_in_row
 from t2x.exporter.tracing import row_lengths
 
 _RARE_LETTER = "\U00010280"  # Lycian
@@ -36,17 +36,12 @@ class _Probe:
     def lacks(self, texts: tf.Tensor) -> tf.Tensor:
         if not self._spells_anything:
             ids = self._tokenizer.tokenize(texts)
-            return _any_in_row(ids, ids.values == self._unknown_id) | (row_lengths(ids) == 0)
+            return any_in_row(ids.values == self._unknown_id, ids) | (row_lengths(ids) == 0)
         # A character that takes more tokens than it has bytes is being spelled out as an escape.
         characters = tf.strings.unicode_split(texts, "UTF-8")
         distinct, numbers = tf.unique(characters.values)
         spelled = row_lengths(self._tokenizer.tokenize(distinct)) > tf.maximum(tf.strings.length(distinct), 2)
-        return _any_in_row(characters, tf.gather(spelled & ~matches(distinct, f"[{_EVERYDAY}]"), numbers))
-
-
-def _any_in_row(rows: tf.RaggedTensor, flags: tf.Tensor) -> tf.Tensor:
-    totals = tf.gather(tf.concat([[0], tf.cumsum(as_int(flags))], 0), rows.row_splits)
-    return totals[1:] > totals[:-1]
+        return any_in_row(tf.gather(spelled & ~matches(distinct, f"[{_EVERYDAY}]"), numbers), characters)
 
 
 class Vocabulary:

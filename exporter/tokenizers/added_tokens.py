@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import tensorflow as tf
 
 from t2x.exporter.ragged import enclose
-from t2x.exporter.tokenizers.rows import keep_values, with_row_ids
+from t2x.exporter.tokenizers.rows import keep_values, split_at_byte, with_row_ids
 
 # Unicode's White_Space property.
 WHITESPACE = (
@@ -58,7 +58,7 @@ class AddedTokenFinder(tf.Module):
         """`ordinary` gives the ids of the text between added tokens; ABSENT ones are dropped."""
         for pattern, rewrite in self._rewrites:
             text = tf.strings.regex_replace(text, pattern, rewrite)
-        parts = split_at_cuts(text)
+        parts = split_at_byte(text, CUT)
         added_ids = self._ids.lookup(parts.values)
         ids = with_row_ids(ordinary(tf.where(added_ids == ABSENT, parts.values, "")))
         ids = enclose(ids, end=[added_ids])
@@ -66,12 +66,6 @@ class AddedTokenFinder(tf.Module):
         return tf.RaggedTensor.from_row_splits(
             ids.values, tf.gather(ids.row_splits, parts.row_splits), validate=False
         )
-
-
-def split_at_cuts(text: tf.Tensor) -> tf.RaggedTensor:
-    """Strings [batch] to their parts [batch, (parts)], none of them empty."""
-    places, parts, _ = tf.raw_ops.StringSplit(input=text, delimiter=CUT, skip_empty=True)
-    return tf.RaggedTensor.from_value_rowids(parts, places[:, 0], tf.size(text, tf.int64), validate=False)
 
 
 def id_table(ids: Mapping[str, int] | Mapping[bytes, int], default: int) -> tf.lookup.StaticHashTable:

@@ -13,10 +13,10 @@ from t2x.exporter.tokenizers.added_tokens import (
     AddedTokens,
     id_table,
     literal,
-    split_at_cuts,
 )
 from t2x.exporter.tokenizers.bpe import PairMerger
 from t2x.exporter.tokenizers.entries import join_entries
+from t2x.exporter.tokenizers.rows import split_at_byte
 
 _SPACE = literal(WHITESPACE)
 # GPT-2 looks ahead, to leave a run's last space to the next word. RE2 cannot, so that cut is made first.
@@ -63,7 +63,7 @@ class ByteBpeTokenizer(tf.Module):
         if self._adds_space:
             text = tf.strings.regex_replace(text, "^[^ ]", r" \0")
         text = tf.strings.regex_replace(text, _LAST_SPACE, CUT + rb"\0")
-        words = split_at_cuts(tf.strings.regex_replace(text, _WORD, rb"\0" + CUT))
+        words = split_at_byte(tf.strings.regex_replace(text, _WORD, rb"\0" + CUT), CUT)
         all_bytes = tf.io.decode_raw(tf.strings.reduce_join(words.values), tf.uint8)
         symbols = tf.RaggedTensor.from_row_lengths(
             tf.gather(_CHARACTERS, tf.cast(all_bytes, tf.int32)),

@@ -25,3 +25,14 @@ def keep_values(ragged: tf.RaggedTensor, kept: tf.Tensor) -> tf.RaggedTensor:
     return tf.RaggedTensor.from_row_splits(
         tf.gather_nd(ragged.values, tf.where(kept)), tf.gather(kept_before, ragged.row_splits), validate=False
     )
+
+
+def any_in_row(flags: tf.Tensor, ragged: tf.RaggedTensor) -> tf.Tensor:
+    """[rows], from a flag for each of the ragged tensor's values."""
+    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), row_ids(ragged), ragged.nrows()) > 0
+
+
+def split_at_byte(texts: tf.Tensor, byte: str | bytes) -> tf.RaggedTensor:
+    """Strings [batch] to their parts that are not empty, [batch, (parts)]."""
+    indices, parts, _ = tf.raw_ops.StringSplit(input=texts, delimiter=byte, skip_empty=True)
+    return tf.RaggedTensor.from_value_rowids(parts, indices[:, 0], tf.size(texts, tf.int64), validate=False)

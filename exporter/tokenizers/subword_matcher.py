@@ -9,6 +9,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from t2x.exporter.tracing import true_indices
+
 _CODE_POINTS = sys.maxunicode + 1
 _VECTOR = tf.TensorShape([None])
 
@@ -42,7 +44,7 @@ class LongestMatcher(tf.Module):
         starts_word = tf.pad(tf.equal(points, self._word_end), [[1, 0]], constant_values=True)  # [size + 1]
         following = tf.range(size) + tf.gather(self._lengths, ids)
         following = tf.where(tf.gather(starts_word, following), size, following)
-        positions = reachable(_indices(starts_word[:-1]), tf.concat([following, [size]], 0))
+        positions = reachable(true_indices(starts_word[:-1]), tf.concat([following, [size]], 0))
         return positions, tf.gather(ids, positions)
 
     def _longest_entries(self, points: tf.Tensor) -> tf.Tensor:
@@ -82,7 +84,7 @@ def reachable(starts: tf.Tensor, following: tf.Tensor) -> tf.Tensor:
 
     def extend(_: tf.Tensor, reached: tf.Tensor, strides: tf.Tensor) -> list[tf.Tensor]:
         further = tf.gather(strides, reached)
-        further = tf.gather(further, _indices(further < end))
+        further = tf.gather(further, true_indices(further < end))
         return [tf.size(further) > 0, tf.concat([reached, further], 0), tf.gather(strides, strides)]
 
     _, reached, _ = tf.while_loop(
@@ -91,8 +93,4 @@ def reachable(starts: tf.Tensor, following: tf.Tensor) -> tf.Tensor:
         [True, starts, following],
         shape_invariants=[tf.TensorShape([]), _VECTOR, _VECTOR],
     )
-    return _indices(tf.math.unsorted_segment_sum(tf.ones_like(reached), reached, end))
-
-
-def _indices(mask: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
+    return true_indices(tf.math.unsorted_segment_sum(tf.ones_like(reached), reached, end) > 0)

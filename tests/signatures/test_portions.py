@@ -82,6 +82,8 @@ def test_inspect_counts_sentences_across_portions(client):
     found = translate(client, ["One. " * 25] * 4, [{"search": False}], "inspect")
     assert [len(json.loads(text)["sentences"]) for text in found["details"][:2]] == [25, 25]
     assert all("60 sentences that inspect takes" in error for error in found["error"][2:])
+    found = translate(client, ["One. " * 61, "One."], [{"search": False}], "inspect")
+    assert [bool(error) for error in found["error"]] == [True, False]
 
 
 def test_options_that_rows_share_count_once(client):
