@@ -55,6 +55,9 @@ def publish(staged: Path) -> Path:
 
 def _remove_abandoned(export_dir: Path) -> None:
     for folder in export_dir.glob(f"{_PREFIX}*"):
+        # The export folder may have come with a checkpoint, and opening a link would make a file elsewhere.
+        if folder.is_symlink() or os.path.islink(folder / _LOCK_FILE):  # noqa: PTH114  (raises nothing)
+            continue
         with suppress(OSError), (folder / _LOCK_FILE).open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             shutil.rmtree(folder)

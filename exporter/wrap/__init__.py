@@ -10,6 +10,7 @@ from t2x.exporter.graph.signatures import describe_endpoint
 from t2x.exporter.saved_graph import read_meta_graph
 from t2x.exporter.wrap.batching import SHAPE_SUFFIX, batched
 from t2x.exporter.wrap.entry_points import entry_points, find_saved_model, load_saved_model
+from t2x.exporter.wrap.file_writes import refuse_file_writes
 from t2x.exporter.wrap.layout import find_layout, sample_inputs, try_call
 from t2x.exporter.writer import Warmup, write_version
 from t2x.signatures.contract import DESCRIBE
@@ -27,7 +28,9 @@ class WrapResult:
 def wrap(source: Path, export_dir: Path) -> WrapResult:
     """Writes the SavedModel in `source` as the next version under `export_dir`."""
     source = find_saved_model(source)
-    restricted = stock_ops.restricted_ops(read_meta_graph(source))
+    meta_graph = read_meta_graph(source)
+    refuse_file_writes(meta_graph, source)
+    restricted = stock_ops.restricted_ops(meta_graph)
     working = stock_ops.working_servers(restricted)
     warnings = [f"{use}." for use in restricted]
     if restricted:
