@@ -11,9 +11,10 @@ from t2x.exporter.errors import ExportError
 
 T = TypeVar("T")
 
+_LARGEST = 2**31 - 1  # the graph counts in int32
 _KINDS = {
     bool: "true or false",
-    int: "a whole number",
+    int: f"a whole number of at most {_LARGEST}",
     float: "a number",
     str: "text",
     list: "a list",
@@ -22,6 +23,11 @@ _KINDS = {
 # YAML's aliases let a few lines stand for a value of any size.
 _SHORT = reprlib.Repr()
 _SHORT.maxlevel, _SHORT.maxstring = 2, 100
+
+
+def brief(value: object) -> str:
+    """A checkpoint's value, cut to fit a message."""
+    return _SHORT.repr(value)
 
 
 @dataclass(frozen=True)
@@ -38,18 +44,27 @@ class Config:
             return default
         if kind is float and type(value) is int and abs(value) <= sys.float_info.max:
             value = float(value)
-        if type(value) is not kind or (isinstance(value, float) and not math.isfinite(value)):
+        is_endless = isinstance(value, float) and not math.isfinite(value)
+        is_huge = isinstance(value, int) and abs(value) > _LARGEST
+        if type(value) is not kind or is_endless or is_huge:
             raise self.unsupported(name, _KINDS[kind])
         return value
 
-    def size(self, name: str, default: int | None = None) -> int:
+    def size(self, name: str, default: int | None = None, most: int = _LARGEST) -> int:
+        """`most` is for a size that t2x allocates for and that no weight's shape bears out."""
         value = self.get(name, int, default)
-        if value < 1:
-            raise self.unsupported(name, "a whole number above 0")
+        if not 1 <= value <= most:
+            raise self.unsupported(name, "a whole number above 0" if value < 1 else f"at most {most}")
+        return value
+
+    def epsilon(self, name: str, default: float | None = None) -> float:
+        value = self.get(name, float, default)
+        if not 0 <= value <= 1:
+            raise self.unsupported(name, "a number from 0 to 1")
         return value
 
     def unsupported(self, name: str, expected: str) -> ExportError:
         return ExportError(
-            f"The setting {name}={_SHORT.repr(self.values.get(name))} in {self.origin} is not supported; "
+            f"The setting {name}={brief(self.values.get(name))} in {self.origin} is not supported; "
             f"t2x expects {expected}."
         )

@@ -22,8 +22,8 @@ class Checkpoint:
             return self._reader.get_tensor(name)
         except (tf.errors.OpError, RuntimeError, IndexError) as error:
             raise ExportError(
-                f"The weight {name} cannot be read, because a file {self.prefix}.data-* is missing or "
-                "damaged; copy the checkpoint again."
+                f"Cannot read the weights in {self.prefix}.data-*, because a file is missing or damaged; "
+                "copy the checkpoint again."
             ) from error
 
 

@@ -9,12 +9,21 @@ from t2x.exporter.errors import ExportError
 from t2x.exporter.networks.spec import Array
 
 
+def has_shape(value: object, shape: Sequence[int | None]) -> bool:
+    """None in `shape` stands for any size but 0."""
+    return (
+        isinstance(value, np.ndarray)
+        and value.ndim == len(shape)
+        and all(
+            found == size or (size is None and found) for size, found in zip(shape, value.shape, strict=True)
+        )
+    )
+
+
 def checked_weight(name: str, value: ArrayLike, shape: Sequence[int | None]) -> Array:
     """`value` as float32. None in `shape` stands for any size."""
     array = np.asarray(value)
-    if array.ndim != len(shape) or any(
-        size not in (None, found) for size, found in zip(shape, array.shape, strict=True)
-    ):
+    if not has_shape(array, shape):
         expected = ", ".join("any" if size is None else str(size) for size in shape)
         raise ExportError(
             f"The weight {name} has shape {list(array.shape)} where [{expected}] was expected; "

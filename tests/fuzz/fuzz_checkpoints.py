@@ -27,7 +27,7 @@ SETTINGS = sorted(
     {
         name
         for source in Path(importers.__file__).parent.glob("huggingface/*.py")
-        for name in re.findall(r'\.(?:get|size)\(\s*"(\w+)"', source.read_text())
+        for name in re.findall(r'\.(?:get|size|epsilon)\(\s*"(\w+)"', source.read_text())
     }
 )
 
@@ -147,6 +147,27 @@ def test_settings_and_vocabularies(name, attempts, refusal_or_result, tmp_path):
                 spec = import_model(request)
                 if not re.fullmatch(r"(generation_)?config\.json|hparams\.json|flags.*", file.name):
                     spec.source_tokenizer.build()
+        finally:
+            file.write_bytes(sound)
+
+    check()
+
+
+@pytest.mark.parametrize("name", ["original", "tensor2tensor", "opennmt-tf", "tutorial"])
+def test_binary_files(name, attempts, refusal_or_result, tmp_path):
+    folder, request = checkpoint(name, tmp_path)
+    suffixes = (".safetensors", ".model", ".index", ".h5")
+    files = sorted(file for file in folder.rglob("*") if file.suffix in suffixes)
+
+    @attempts(600)
+    @given(st.sampled_from(files), st.data())
+    def check(file, data):
+        sound = file.read_bytes()
+        head = data.draw(st.sampled_from([2**12, len(sound)]))  # most of the rest is numbers
+        file.write_bytes(data.draw(damaged_bytes(sound[:head])) + sound[head:])
+        try:
+            with refusal_or_result(ExportError):
+                import_model(request).source_tokenizer.build()
         finally:
             file.write_bytes(sound)
 

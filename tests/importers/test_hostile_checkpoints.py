@@ -7,15 +7,21 @@ import struct
 import zipfile
 
 import h5py
+import numpy as np
 import pytest
 import tensorflow as tf
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers import ImportRequest, import_model
 from t2x.exporter.importers.huggingface.torch_file import read_torch_file
+from t2x.exporter.importers.opennmt_lua.checkpoint import find_modules
 from t2x.exporter.importers.opennmt_lua.torch7 import read_torch7
 from t2x.exporter.importers.tensor2tensor.train_dir import export_folder
+from t2x.exporter.staging import staging_folder
+from t2x.exporter.wrap import wrap
 from tests.checkpoints import T2T, T5, change_json, copy_of, t2t_request
+from tests.decoding.torch7_writer import dumps
+from tests.tiny_families import tiny_checkpoint
 from tests.tutorials import CHAR_RNN, load
 
 RUN = T2T.parent / "opennmt-tf" / "run"
@@ -70,6 +76,24 @@ def test_a_pickle_cannot_ask_for_gigabytes(tmp_path, program):
         read_torch_file(tmp_path / "model.bin")
 
 
+def test_a_stride_that_overflows_cannot_reach_outside_its_storage(tmp_path):
+    storage = "(Vstorage\nctorch\nByteStorage\nV0\nVcpu\nI8\ntQ"
+    tensor = f"ctorch._utils\n_rebuild_tensor_v2\n({storage}I0\n(I5\nt(I{2**62}\nttR"
+    with zipfile.ZipFile(tmp_path / "model.bin", "w") as archive:
+        archive.writestr("model/data.pkl", f"}}Vweight\n{tensor}s.")
+        archive.writestr("model/data/0", bytes(8))
+    with pytest.raises(ExportError, match="does not fit its storage"):
+        read_torch_file(tmp_path / "model.bin")["weight"]().shape  # noqa: B018
+
+
+def test_a_lua_model_that_diverged_is_refused(tmp_path):
+    root = read_torch7(T2T.parent / "opennmt-lua" / "lm.t7")
+    [linear] = find_modules(root["models"]["generator"], ("nn.Linear",))
+    linear.entries["bias"] = linear["bias"] * np.nan
+    (tmp_path / "lm.t7").write_bytes(dumps(root))
+    assert "NaN" in refusal(tmp_path / "lm.t7")
+
+
 def test_a_lua_function_is_skipped(tmp_path, mark):
     code = f"io.open('{mark}', 'w')".encode()
     (tmp_path / "model.t7").write_bytes(struct.pack("<iii", 8, 1, len(code)) + code + struct.pack("<i", 0))
@@ -119,6 +143,24 @@ def test_a_link_cannot_choose_the_default_export_folder(tmp_path):
         export_folder(tmp_path / "train")
 
 
+def test_links_in_the_default_export_folder_make_no_file_elsewhere(tmp_path):
+    elsewhere, export = tmp_path / "elsewhere", tmp_path / "export"
+    for folder in (elsewhere, export / ".unfinished-1"):
+        folder.mkdir(parents=True)
+    (export / ".unfinished-1" / "lock").symlink_to(elsewhere / "file")
+    (export / ".unfinished-2").symlink_to(elsewhere)
+    with staging_folder(export):
+        assert not any(elsewhere.iterdir())
+
+
+def test_a_folder_named_like_the_prefix_cannot_point_to_other_weights(tmp_path):
+    folder = copy_of(CHAR_RNN / "keras2" / "one_step", tmp_path)
+    (folder / "variables" / "variables").mkdir()
+    record = f'model_checkpoint_path: "{tmp_path / "elsewhere"}"'
+    (folder / "variables" / "variables" / "checkpoint").write_text(record)
+    assert load(folder, vocab=CHAR_RNN / "keras3" / "vocab.json").task == "generation"
+
+
 @pytest.fixture
 def keras_weights(tmp_path):
     return next(copy_of(CHAR_RNN / "keras3" / "training_checkpoints", tmp_path).glob("*.h5"))
@@ -161,6 +203,30 @@ def test_a_saved_models_graph_is_not_run(tmp_path, mark):
     (tmp_path / "saved" / "saved_model.pb").rename(folder / "saved_model.pb")
     assert "no vocabulary" in refusal(folder)
 
+    tf.saved_model.save(module, str(tmp_path / "saved"))
+    with pytest.raises(ExportError, match="uses WriteFile"):
+        wrap(tmp_path / "saved", tmp_path / "export")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: tf.raw_ops.Save(filename=path, tensor_names=["one"], data=[1]),
+        lambda path: tf.print("text", output_stream=f"file://{path}"),
+    ],
+    ids=["Save", "PrintV2"],
+)
+def test_wrap_makes_no_trial_call_that_writes(tmp_path, mark, write):
+    def serve(number):
+        write(str(mark))
+        return number
+
+    module = tf.Module()
+    module.serve = tf.function(serve, [tf.TensorSpec([])], autograph=False)
+    tf.saved_model.save(module, str(tmp_path / "saved"))
+    with pytest.raises(ExportError, match="can write files"):
+        wrap(tmp_path / "saved", tmp_path / "export")
+
 
 @pytest.mark.parametrize(
     ("file", "content"),
@@ -168,8 +234,12 @@ def test_a_saved_models_graph_is_not_run(tmp_path, mark):
         ("config.json", "[" * 5000),
         ("config.json", '{"a": ' + "9" * 5000 + "}"),
         ("config.json", {"layer_norm_epsilon": 10**400}),
+        ("config.json", {"layer_norm_epsilon": -1}),
+        ("config.json", {"relative_attention_max_distance": 10**6}),
+        ("generation_config.json", {"max_length": 2**64}),
         ("tokenizer_config.json", {"added_tokens_decoder": {"5": {"content": 1}}}),
         ("tokenizer_config.json", {"added_tokens_decoder": {"-5": {"content": "a"}}}),
+        ("tokenizer.json", {"model": {"unk_id": 0, "vocab": [["<unk>", float("nan")], ["</s>", 0]]}}),
         ("tokenizer_config.json", {"extra_ids": 10**7}),
         ("tokenizer_config.json", {"eos_token": "\ud800"}),
         ("model.safetensors.index.json", {"weight_map": {"a": "a" * 300}}),
@@ -180,6 +250,12 @@ def test_absurd_settings_get_a_message(tmp_path, file, content):
     path = copy_of(T5 / "gated", tmp_path) / file
     change_json(path, **content) if isinstance(content, dict) else path.write_text(content)
     assert refusal(path.parent)
+
+
+def test_a_special_token_cannot_stretch_the_vocabulary(tmp_path):
+    folder = tiny_checkpoint("marian", tmp_path)
+    change_json(folder / "vocab.json", **{"<pad>": 2**31})
+    assert "vocab_size" in refusal(folder)
 
 
 @pytest.mark.parametrize("folder", ["~nobody-here", "a" * 300, "\0"])

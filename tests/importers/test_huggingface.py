@@ -1,6 +1,7 @@
 import re
 from dataclasses import asdict
 
+import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -53,6 +54,22 @@ def test_half_precision_and_repeated_tied_tables(folder):
     assert network.encoder.embedding is network.decoder.embedding is network.output_embedding
     assert network.output_embedding.dtype == np.float32
     np.testing.assert_allclose(network.output_embedding, weights["lm_head.weight"], atol=5e-3)
+
+
+def test_a_named_file_of_weights_wins_over_the_usual_one(folder):
+    weights = load_file(folder / "model.safetensors")
+    weights["shared.weight"] += 1
+    save_file(weights, folder / "best.safetensors")
+    network = load(folder / "best.safetensors").network
+    np.testing.assert_equal(network.output_embedding, weights["shared.weight"])
+
+
+def test_eight_bit_floats_are_refused(folder):
+    weights = load_file(folder / "model.safetensors")
+    save_file(
+        weights | {KERNEL: weights[KERNEL].astype(ml_dtypes.float8_e4m3fn)}, folder / "model.safetensors"
+    )
+    assert "F8_E4M3" in refusal(folder)
 
 
 def test_target_lang_picks_the_task():

@@ -101,6 +101,13 @@ def test_heads_are_never_guessed(run, description, heads):
             load(run, num_heads=None)
 
 
+def test_one_of_two_activations_is_not_picked(run):
+    description = "Encoder(ffn_activation=tf.nn.gelu), Decoder(ffn_activation=tf.nn.relu)"
+    (run / "model_description.py").write_text(description)
+    with pytest.raises(ExportError, match=r"sets ffn_activation to tf\.nn\.gelu or tf\.nn\.relu"):
+        load(run)
+
+
 def test_tied_post_norm_relative_weights_beside_an_optimiser_s(run):
     dropped = ("labels_inputter", "output_layer/", "coder/layer_norm")
     variables = {
@@ -130,6 +137,7 @@ def test_tied_post_norm_relative_weights_beside_an_optimiser_s(run):
         ("tokenizer.yml", "  bpe_model_path: gone\n", "names gone, which does not exist"),
         ("data.yml", "x: !!python/object/apply:print [1]\n", r"data.yml is not plain YAML \(line 7\)"),
         ("data.yml", "params: {beam_width: wide}\n", "beam_width='wide'"),
+        ("data.yml", "x: !!bool perhaps\n", "data.yml is not plain YAML"),
         ("src-vocab.txt", "extra\n", "src-vocab.txt has .* lines, but"),
         ("bpe.codes", "one\n", "Line .* of .*bpe.codes"),
     ],
@@ -149,7 +157,7 @@ def test_weights_that_nothing_uses_are_refused(run):
 
 def test_the_command_hands_on_the_tokenizer_s_flags(monkeypatch, tmp_path):
     specs = []
-    monkeypatch.setattr("t2x.exporter.export.export", lambda spec, *_: specs.append(spec) or tmp_path)
+    monkeypatch.setattr("t2x.exporter.export.export", lambda spec, *_, **__: specs.append(spec) or tmp_path)
     flags = ["--num_heads=4", "--segment_alphabet=Han,Thai", "--joiner_annotate=false", "--segment_case"]
     assert main([str(FIXTURE / "run"), f"--export_dir={tmp_path}", *flags]) == 0
     own = load(FIXTURE / "run").source_tokenizer.settings

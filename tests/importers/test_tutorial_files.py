@@ -214,5 +214,5 @@ def test_another_rnn_is_pointed_to_wrap(tmp_path, layers, message):
 def test_a_file_cut_short_is_named(tmp_path, name):
     folder = shutil.copytree((CHAR_RNN / name).parent, tmp_path / "copy")
     (folder / (CHAR_RNN / name).name).write_bytes((CHAR_RNN / name).read_bytes()[:300])
-    with pytest.raises(ExportError, match=r"Cannot read the weights in .*ckpt_1"):
+    with pytest.raises(ExportError, match=r"ckpt_1.*; copy .* again"):
         load(folder, vocab=RNN_VOCAB)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.huggingface import bart, gpt2, t5
-from t2x.exporter.importers.huggingface.repository import CONFIG, Repository, is_hub_name
+from t2x.exporter.importers.huggingface.repository import CONFIG, WEIGHT_SUFFIXES, Repository, is_hub_name
 from t2x.exporter.importers.request import ImportRequest
 from t2x.exporter.spec import ModelSpec
 
@@ -20,7 +20,7 @@ _FAMILIES: dict[str, Callable[[Repository, ImportRequest], ModelSpec]] = {
 
 
 def recognises(path: Path) -> bool:
-    folder = path.parent if path.suffix in (".safetensors", ".bin") or path.name == CONFIG else path
+    folder = path.parent if path.suffix in WEIGHT_SUFFIXES or path.name == CONFIG else path
     return path.exists() and ((folder / CONFIG).is_file() or any(folder.glob("*.safetensors")))
 
 

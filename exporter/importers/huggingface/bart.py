@@ -89,7 +89,7 @@ class _Network:
         self._config = config
         self._width = config.size("d_model", 1024)
         self._one_table = config.get("share_encoder_decoder_embeddings", bool, True)
-        self.max_positions = config.size("max_position_embeddings", 1024)
+        self.max_positions = config.size("max_position_embeddings", 1024, parts.MOST_POSITIONS)
         self.source_size = self.target_size = config.size("vocab_size")
         if not self._one_table:
             self.target_size = config.size("decoder_vocab_size", self.source_size)

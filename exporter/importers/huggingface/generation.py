@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.importers.config import Config
+from t2x.exporter.importers.config import Config, brief
 from t2x.exporter.importers.huggingface.repository import CONFIG, Repository
 from t2x.exporter.search.rules import SearchRules, TransformersFinish
 from t2x.signatures.options import Value
@@ -138,7 +138,7 @@ class Generation:
         for name, off in settings.items():
             if (value := self._config.values.get(name, off)) != off:
                 raise ExportError(
-                    f"The generation setting {name}={value!r} in {self._config.origin} is not "
+                    f"The generation setting {name}={brief(value)} in {self._config.origin} is not "
                     f"supported{when}; remove it in a local copy to export without it."
                 )
 

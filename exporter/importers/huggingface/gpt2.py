@@ -75,7 +75,7 @@ class _Network:
             query_scale=(width // heads) ** -0.5 if config.get("scale_attn_weights", bool, True) else 1.0,
             norm_kind="layer",
             norm_place="before",
-            norm_epsilon=config.get("layer_norm_epsilon", float, 1e-5),
+            norm_epsilon=config.epsilon("layer_norm_epsilon", 1e-5),
             activation=parts.activation(config, "gelu_new"),
         )
         self._weights.refuse_leftovers()

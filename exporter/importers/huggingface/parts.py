@@ -17,6 +17,7 @@ ACTIVATIONS: dict[str, Activation] = {
     "silu": "swish",
     "swish": "swish",
 }
+MOST_POSITIONS = 2**16  # of a table that t2x computes
 SOURCE_TABLE, TARGET_TABLE, OUTPUT_TABLE = (
     "encoder.embed_tokens.weight",
     "decoder.embed_tokens.weight",

@@ -18,6 +18,7 @@ from t2x.exporter.importers.request import checkpoint_folder
 from t2x.exporter.importers.weights import Weights
 
 CONFIG = "config.json"
+WEIGHT_SUFFIXES = (".safetensors", ".bin")
 _WEIGHTS = (
     "model.safetensors",
     "model.safetensors.index.json",
@@ -37,6 +38,9 @@ class Repository:
         path = Path(source)
         self._folder = None if is_hub_name(source) else checkpoint_folder(path)
         self.name = source if self._folder is None else self._folder.resolve().name
+        # A file of weights that the user names comes before the folder's usual ones, unless it is one shard.
+        is_whole = path.suffix in WEIGHT_SUFFIXES and not re.search(r"-\d+-of-\d+$", path.stem)
+        self._weight_files = (path.name,) if is_whole and path.is_file() else _WEIGHTS
 
     def find(self, name: str) -> Path | None:
         if self._folder is not None:
@@ -70,7 +74,7 @@ class Repository:
 
     def weights(self, *, prefix: str = "", unused: str = "") -> Weights:
         """Names lose `prefix`, which only some files have. Those that then match `unused` are left out."""
-        paths = [self.require(*_WEIGHTS)]
+        paths = [self.require(*self._weight_files)]
         if paths[0].suffix == ".json":
             shards = self.settings(paths[0].name).get("weight_map", dict).values()
             paths = [self.require(Path(name).name) for name in sorted(set(map(str, shards)))]
@@ -97,5 +101,15 @@ def _read_safetensors(path: Path) -> dict[str, Callable[[], ArrayLike]]:
         raise ExportError(
             f"{path} is not a whole safetensors file ({error}); download or copy it again."
         ) from error
+
+    def read(name: str) -> ArrayLike:
+        try:
+            return file.get_tensor(name)
+        except (SafetensorError, AttributeError, TypeError) as error:  # NumPy lacks the type
+            raise ExportError(
+                f"The weight {name} holds {file.get_slice(name).get_dtype()} values, which t2x cannot read; "
+                "export a checkpoint in float32, float16 or bfloat16."
+            ) from error
+
     names = file.keys()
-    return {name: partial(file.get_tensor, name) for name in names}
+    return {name: partial(read, name) for name in names}

@@ -124,7 +124,7 @@ class _Network:
             query_scale=1.0,
             norm_kind="rms",
             norm_place="before",
-            norm_epsilon=config.get("layer_norm_epsilon", float, 1e-6),
+            norm_epsilon=config.epsilon("layer_norm_epsilon", 1e-6),
             activation=self._activation,
             output_scale=self._width**-0.5 if scaled else 1.0,
         )
@@ -141,7 +141,7 @@ class _Network:
 
     def _position_bias(self, stack: str) -> Array:
         buckets = self._config.size("relative_attention_num_buckets", 32)
-        reach = self._config.size("relative_attention_max_distance", 128)
+        reach = self._config.size("relative_attention_max_distance", 128, parts.MOST_POSITIONS)
         name = f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
         table = self._weights.take(name, buckets, self._heads)
         if buckets < 4 or reach <= buckets // 2:

@@ -168,7 +168,8 @@ class _Reader:
         own = added_tokens.listed_tokens(self.repository, self.settings) if listed else []
         tokens = [*own, *tokens, *added_tokens.special_tokens(self.settings)]
         texts = {token["content"] for token in tokens}
-        if any(id_ >= size and text not in texts for text, id_ in ids.items()):
+        # Only added tokens may follow the network's last row.
+        if any(id_ >= size + len(texts) * (text in texts) for text, id_ in ids.items()):
             raise ExportError(
                 f"The tokenizer ({path.name}) has {max(ids.values()) + 1} tokens but the model's "
                 f"vocab_size is {size}; use the tokenizer that the model was trained with."

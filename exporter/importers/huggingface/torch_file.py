@@ -5,6 +5,7 @@ plain records, and every other name is refused.
 """
 
 import io
+import lzma
 import mmap
 import pickle
 import pickletools
@@ -21,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from t2x.exporter.errors import ExportError
+from t2x.exporter.importers.strided import strided_view
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 _STORAGE_TYPES: dict[str, Any] = {
@@ -36,7 +38,7 @@ _STORAGE_TYPES: dict[str, Any] = {
 }
 # What a damaged pickle or archive can raise.
 _DAMAGE = (
-    *(pickle.UnpicklingError, zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError),
+    *(pickle.UnpicklingError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, MemoryError),
     *(ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError),
 )
 
@@ -90,14 +92,8 @@ def read_torch_file(path: Path) -> dict[str, Callable[[], NDArray[Any]]]:
 
     def read(tensor: _Tensor) -> NDArray[Any]:
         try:
-            kind = types[tensor.storage]
-            # NumPy refuses a shape and strides that reach outside the buffer.
-            strides = [stride * kind.itemsize for stride in tensor.strides]
-            content = storage(tensor.storage)
-            array = np.ndarray(tensor.shape, kind, content, tensor.offset * kind.itemsize, strides)
-            if array.nbytes > len(content):
-                raise ValueError("a tensor repeats its storage")
-            return array
+            elements = np.frombuffer(storage(tensor.storage), types[tensor.storage])
+            return strided_view(elements, tensor.offset, tensor.shape, tensor.strides, len(elements))
         except _DAMAGE as error:
             raise _damaged(path, error) from error
 

@@ -15,13 +15,22 @@ from t2x.exporter.tokenizers.sentencepiece import SentencePieceSpec
 
 Algorithm = Literal["unigram", "bpe"]
 _FAIRSEQ_FIRST = ("<s>", "<pad>", "</s>", "<unk>")
+_LARGEST_SCORE = 3.41e38  # about that of float32
 
 
 def read_ids(path: Path) -> dict[str, int]:
-    ids = read_json_object(path)
+    return _checked_ids(read_json_object(path), str(path))
+
+
+def _checked_ids(ids: dict[str, Any], origin: str) -> dict[str, int]:
     if not ids or not all(type(id_) is int and id_ >= 0 for id_ in ids.values()):
-        raise ExportError(f"{path} does not give an id for each token; download or copy it again.")
+        raise ExportError(f"{origin} does not give an id for each token; download or copy it again.")
     return ids
+
+
+def _is_piece(text: object, score: float) -> bool:
+    """Protobuf gives bytes for a piece that is not UTF-8."""
+    return isinstance(text, str) and abs(score) <= _LARGEST_SCORE
 
 
 def read_sentencepiece(path: Path) -> Any:
@@ -29,7 +38,8 @@ def read_sentencepiece(path: Path) -> Any:
         model = ModelProto.FromString(read_bytes(path))
     except DecodeError:
         model = ModelProto()
-    if not model.pieces or not model.HasField("trainer_spec"):
+    is_whole = model.pieces and model.HasField("trainer_spec")
+    if not is_whole or not all(_is_piece(piece.piece, piece.score) for piece in model.pieces):
         raise ExportError(f"{path} is not a whole SentencePiece model; download or copy it again.")
     return model
 
@@ -41,7 +51,9 @@ def pieces_from_json(file: dict[str, Any], algorithm: Algorithm) -> SentencePiec
     charsmaps = [step.get("precompiled_charsmap") for step in normalizer.get("normalizers", [normalizer])]
     charsmap = base64.b64decode(next(filter(None, charsmaps), ""))
     if algorithm == "unigram":
-        pieces = tuple((str(text), float(score)) for text, score in model.get("vocab", list))
+        pieces = tuple((text, float(score)) for text, score in model.get("vocab", list))
+        if not all(_is_piece(*piece) for piece in pieces):
+            raise model.unsupported("vocab", "pieces of text with finite scores")
         return SentencePieceSpec(pieces=pieces, unknown_id=model.get("unk_id", int), charsmap=charsmap)
     # SentencePiece ranks a merge by the piece that it makes.
     ids, merges = model.get("vocab", dict), _merges(model.get("merges", list))
@@ -80,7 +92,8 @@ def pieces_from_model(
 
 def bytes_from_json(file: dict[str, Any]) -> ByteBpeSpec:
     model = _model(file, "BPE")
-    return _byte_bpe(model.get("vocab", dict), model.get("merges", list), model.origin)
+    ids = _checked_ids(model.get("vocab", dict), model.origin)
+    return _byte_bpe(ids, model.get("merges", list), model.origin)
 
 
 def bytes_from_files(vocab: Path, merges: Path) -> ByteBpeSpec:

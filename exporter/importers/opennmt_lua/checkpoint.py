@@ -8,6 +8,7 @@ import numpy as np
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.opennmt_lua.torch7 import Table, read_torch7
+from t2x.exporter.importers.weights import checked_weight, has_shape
 from t2x.exporter.networks.spec import Array, Dense
 
 SPECIALS = ("<blank>", "<unk>", "<s>", "</s>")
@@ -45,7 +46,7 @@ class Checkpoint:
 
     def _entries(self, *keys: str | int) -> tuple[str, ...]:
         entries = tuple(self.table(*keys, "idxToLabel").as_list())
-        if entries[: len(SPECIALS)] != SPECIALS or not all(isinstance(entry, str) for entry in entries):
+        if not all(isinstance(entry, str) for entry in entries) or entries[: len(SPECIALS)] != SPECIALS:
             place = ".".join(map(str, keys))
             raise self.foreign(f"a vocabulary {place} that is not text starting with {' '.join(SPECIALS)}")
         return entries
@@ -53,13 +54,11 @@ class Checkpoint:
     def weight(self, module: Table, name: str, shape: tuple[int | None, ...], place: str) -> Array:
         """A module's tensor, whose sizes must be those in `shape` that are not None."""
         tensor = module[name]
-        found = tensor.shape if isinstance(tensor, np.ndarray) else ()
-        if len(found) != len(shape) or any(
-            size not in (None, has) for size, has in zip(shape, found, strict=True)
-        ):
+        if not has_shape(tensor, shape):
+            found = tensor.shape if isinstance(tensor, np.ndarray) else ()
             wanted = ", ".join(str(size or "any") for size in shape)
             raise self.foreign(f"a {name} of shape {list(found)} in its {place}, where [{wanted}] belongs")
-        return np.asarray(tensor, np.float32)
+        return checked_weight(f"{name!r} of the {place}", tensor, shape)
 
     def dense(self, linear: Table, inputs: int, outputs: int, place: str) -> Dense:
         kernel = self.weight(linear, "weight", (outputs, inputs), place).T

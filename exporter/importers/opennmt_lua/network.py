@@ -74,7 +74,7 @@ def translation_model(
     units = _units(directions[0]) * (len(directions) if merge == "concat" else 1)
 
     decoder = checkpoint.table("models", "decoder", "modules", 1)
-    input_feeding = checkpoint.options["input_feed"] in (None, True, 1)
+    input_feeding = str(checkpoint.options["input_feed"]) in ("None", "True", "1")
     inputs = _inputs(checkpoint, decoder, target, "decoder")
     layers = _layers(checkpoint, decoder, inputs.width + units * input_feeding, "decoder")
     shapes = {(len(stack), stack[0].kind) for stack in (*directions, layers)}

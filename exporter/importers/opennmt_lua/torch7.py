@@ -1,6 +1,5 @@
 """Reads Torch7's binary serialisation as plain data. Lua functions in the file are skipped, never run."""
 
-import math
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.files import read_bytes
+from t2x.exporter.importers.strided import strided_view
 
 _NIL, _NUMBER, _STRING, _TABLE, _OBJECT, _BOOLEAN, _OLD_FUNCTION, _OLD_CLOSURE, _CLOSURE = range(9)
 _ELEMENTS = {
@@ -162,20 +162,11 @@ class _Reader:
         first = self._long() - 1
 
         def fill(values: list[Any]) -> np.ndarray:
-            storage = values[0]
-            if storage is None or not sizes or 0 in sizes:
-                tensor = np.zeros(0, np.float32)
-            else:
-                last = first + sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
-                fits = isinstance(storage, np.ndarray) and storage.ndim == 1 and last < len(storage)
-                # Strides of 0 could make a few bytes stand for more than memory holds.
-                if not fits or min(first, *sizes, *strides) < 0 or math.prod(sizes) > len(self._data):
-                    raise self._damaged("a tensor that does not fit its storage")
-                steps = [
-                    stride * storage.strides[0] * (size > 1)
-                    for size, stride in zip(sizes, strides, strict=True)
-                ]
-                tensor = np.lib.stride_tricks.as_strided(storage[first:], sizes, steps, writeable=False)
+            is_empty = values[0] is None or not sizes
+            try:
+                tensor = strided_view(values[0], first, [0] if is_empty else sizes, strides, len(self._data))
+            except ValueError as error:
+                raise self._damaged(str(error)) from error
             self._seen[index] = tensor
             return tensor
 

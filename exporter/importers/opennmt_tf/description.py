@@ -1,6 +1,7 @@
 """What a checkpoint does not record, from flags or model_description.py, which is parsed, never run."""
 
 import ast
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -46,12 +47,15 @@ def read_description(path: Path | None, request: ImportRequest) -> ModelDescript
     def choice(name: str, values: dict[str, T], default: T, flag: str | None = None) -> T:
         """An argument such as `tf.nn.relu`, by its last name."""
         written = flag or arguments.get(name)
-        if written is not None and written.rpartition(".")[2] not in values:
+        if written is None:
+            return default
+        last_name = re.sub(r"^(\w+\.)+", "", written)
+        if last_name not in values:
             where = f"--{name} is" if flag else f"{path} sets {name} to"
             raise ExportError(
                 f"{where} {written[:60]}, which is not supported; expected {' or '.join(values)}."
             )
-        return default if written is None else values[written.rpartition(".")[2]]
+        return values[last_name]
 
     heads = _CATALOGUE.get(model or "")
     if "num_heads" in arguments:  # anything but a plain number would have to be run
@@ -70,6 +74,7 @@ def _parse(path: Path) -> tuple[str | None, dict[str, str]]:
     """The catalogue model that the file builds on, and the source text of the keyword arguments in it."""
     try:
         nodes = list(ast.walk(ast.parse(read_text(path))))
+        keywords = [(node.arg, ast.unparse(node.value)) for node in nodes if isinstance(node, ast.keyword)]
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ExportError(
             f"{path} is not valid Python; mend it, or remove it and give --num_heads."
@@ -78,9 +83,9 @@ def _parse(path: Path) -> tuple[str | None, dict[str, str]]:
     words |= {node.value for node in nodes if isinstance(node, ast.Constant)}
     models = words & _CATALOGUE.keys()
     arguments: dict[str, set[str]] = {}
-    for node in nodes:
-        if isinstance(node, ast.keyword) and node.arg:
-            arguments.setdefault(node.arg, set()).add(ast.unparse(node.value))
+    for name, written in keywords:
+        if name:
+            arguments.setdefault(name, set()).add(written)
     # The third argument of Transformer and those after it can hide the heads or the activation.
     hidden = any(
         isinstance(node, ast.Call) and (len(node.args) > 2 or any(word.arg is None for word in node.keywords))

@@ -23,7 +23,8 @@ def recognises(path: Path) -> bool:
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         content = yaml.safe_load(read_text(path))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    # A value that does not fit its tag, such as `!!bool perhaps`, raises Python's own errors.
+    except (yaml.YAMLError, AttributeError, LookupError, RecursionError, ValueError) as error:
         place = f" (line {mark.line + 1})" if (mark := getattr(error, "problem_mark", None)) else ""
         raise ExportError(f"{path} is not plain YAML{place}; mend it or copy it again.") from error
     if not isinstance(content, dict):
@@ -91,6 +92,6 @@ def _configures(file: Path, folder: Path) -> bool:
         return "data" in read_yaml(file)
     try:
         model_dir = read_yaml(file).get("model_dir")
-    except ExportError:  # a file outside the run may be anyone's
+        return isinstance(model_dir, str) and (file.parent / model_dir).resolve() in (folder, folder.parent)
+    except (ExportError, ValueError):  # a file outside the run may be anyone's
         return False
-    return isinstance(model_dir, str) and (file.parent / model_dir).resolve() in (folder, folder.parent)

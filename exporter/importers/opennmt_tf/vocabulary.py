@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.importers.config import Config
+from t2x.exporter.importers.config import Config, brief
 from t2x.exporter.importers.files import read_lines
 from t2x.exporter.importers.opennmt_tf.run import Run, read_yaml
 from t2x.exporter.tokenizers.opennmt.codes import read_codes
@@ -76,7 +76,9 @@ def _settings(run: Run, params: Config) -> TokenizerSettings:
         elif name in ("mode", "joiner"):
             settings[name] = params.get(name, str)
         elif name == "segment_alphabet":
-            settings[name] = tuple(map(str, params.get(name, list)))
+            settings[name] = tuple(
+                word if isinstance(word, str) else brief(word) for word in params.get(name, list)
+            )
         elif name == "bpe_model_path":
             settings["bpe_model"] = run.locate(params.get(name, str))
         else:

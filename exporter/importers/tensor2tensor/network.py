@@ -22,6 +22,7 @@ from t2x.exporter.networks.spec import (
 
 _BODY = "transformer/body"
 _SHARD = re.compile(r"(transformer/symbol_modality_(\d+)_\d+/(\w+))/weights_\d+")
+_MOST_SHARDS = 2**16
 _TARGET_SPACE_ID = 0  # of every stock text problem in the supported versions
 
 
@@ -72,7 +73,7 @@ class _Network:
             query_scale=self._depth**-0.5,
             norm_kind="layer",
             norm_place=self._norm_place,
-            norm_epsilon=self._hparams.get("norm_epsilon", float),
+            norm_epsilon=self._hparams.epsilon("norm_epsilon"),
             activation="relu",
         )
 
@@ -113,7 +114,7 @@ class _Network:
         table = [self._weights.take(f"{scope}/weights_{index}", None, self._width) for index in range(count)]
         if sum(map(len, table)) != rows:
             # Holding the shards to the layout in the settings names the one that is missing or misshapen.
-            count = self._hparams.size("symbol_modality_num_shards")
+            count = self._hparams.size("symbol_modality_num_shards", most=_MOST_SHARDS)
             sizes = [rows // count + (index < rows % count) for index in range(count)]
             table = [
                 self._weights.take(f"{scope}/weights_{i}", size, self._width) for i, size in enumerate(sizes)

@@ -82,9 +82,8 @@ class VocabularyFinder:
                 f"The data folder {self.data_dir} does not exist; check --data_dir, or give {flag}."
             )
         files = [file for file in sorted(self.data_dir.iterdir()) if _looks_like_vocabulary(file)]
-        other_side = re.compile(
-            rf"[.-]{languages[1]}(\.\d+)?$"
-        )  # vocab.PROBLEM.N.subwords.zh, vocab.enzh-zh.N
+        # vocab.PROBLEM.N.subwords.zh, vocab.enzh-zh.N
+        other_side = re.compile(rf"[.-]{languages[1]}(\.\d+)?$")
         files = _prefer([file for file in files if not other_side.search(file.name)], self.problem.owns)
         if not files:
             raise ExportError(
@@ -106,6 +105,8 @@ class VocabularyFinder:
 def _looks_like_vocabulary(path: Path) -> bool:
     """A custom problem may call its vocabulary anything, and the folder holds gigabytes of examples too."""
     try:
+        if not path.is_file():  # opening a pipe or a device could wait for ever
+            return False
         with path.open("rb") as file:
             return path.name.startswith("vocab.") or b"<pad>" in file.read(12)
     except OSError:

@@ -7,12 +7,12 @@ from typing import Any
 
 import h5py
 import numpy as np
-import tensorflow as tf
+from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.importers.tf_checkpoint import natural_order
-from t2x.exporter.importers.weights import checked_weight
+from t2x.exporter.importers.tf_checkpoint import Checkpoint, natural_order
+from t2x.exporter.importers.weights import checked_weight, has_shape
 from t2x.exporter.networks.spec import Array
 
 _OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"
@@ -23,6 +23,7 @@ _BOOKKEEPING = {
 }
 # HDF5 numbers a layer's weights in the order of creation, which puts these last.
 _LATE_WEIGHTS = {"recurrent_kernel": 1, "bias": 2, "beta": 2}
+_MOST_COMPRESSION = 1100  # a little over the most that gzip reaches
 
 
 @dataclass
@@ -51,11 +52,7 @@ class SavedLayers:
         if path not in self.layers:
             raise self.not_covered(f"no layer {path}")
         weights = self.layers[path]
-        fits = len(weights) == len(shapes) and all(
-            weight.ndim == len(shape) and all(map(_fits, shape, weight.shape))
-            for weight, shape in zip(weights, shapes, strict=True)
-        )
-        if not fits:
+        if len(weights) != len(shapes) or not all(map(has_shape, weights, shapes)):
             found = [list(weight.shape) for weight in weights]
             expected = str([list(shape) for shape in shapes]).replace("None", "any")
             raise self.not_covered(f"weights of shapes {found} in {path}, where the tutorial has {expected}")
@@ -89,15 +86,15 @@ def holds_layers(file: Path) -> bool:
     if file.suffix != ".index" or file.name == "variables.index":
         return True
     try:
-        return _reader(file).has_tensor(_OBJECT_GRAPH)
-    except (tf.errors.OpError, ValueError):
+        return _OBJECT_GRAPH in Checkpoint(file).names
+    except ExportError:
         return True  # `read_layers` reports the damage
 
 
 def read_layers(file: Path) -> SavedLayers:
     try:
         saved = _read_checkpoint(file) if file.suffix == ".index" else _read_hdf5(file)
-    except (tf.errors.OpError, OSError, ValueError, IndexError, RuntimeError) as error:
+    except (DecodeError, LookupError, OSError, RuntimeError, TypeError, ValueError) as error:
         raise ExportError(
             f"Cannot read the weights in {file.with_suffix('') if file.suffix == '.index' else file}: "
             "a file is damaged, cut short or missing; copy them again."
@@ -109,28 +106,20 @@ def read_layers(file: Path) -> SavedLayers:
     return saved
 
 
-def _fits(expected: int | None, found: int) -> bool:
-    return expected in (None, found)
-
-
 def _is_weight(dtype: np.dtype) -> bool:
     return dtype.kind not in "iubOSU"  # counters and random seeds are integers
 
 
-def _reader(index: Path) -> Any:
-    return tf.train.load_checkpoint(str(index.with_suffix("")))
-
-
 def _read_checkpoint(index: Path) -> SavedLayers:
     # A key is only the shortest path to a variable, often through the optimizer, so walk the objects.
-    reader = _reader(index)
+    checkpoint = Checkpoint(index)
     saved = SavedLayers(index, {}, ordered=True)
-    if not reader.has_tensor(_OBJECT_GRAPH):
+    if _OBJECT_GRAPH not in checkpoint.names:
         return saved
-    nodes = TrackableObjectGraph.FromString(reader.get_tensor(_OBJECT_GRAPH)).nodes
+    nodes = TrackableObjectGraph.FromString(checkpoint.read(_OBJECT_GRAPH)).nodes
     variables = sorted(_variables(nodes, 0, [], {0}), key=lambda found: _LATE_WEIGHTS.get(found[0][-1], 0))
     for path, key in variables:
-        value = np.asarray(reader.get_tensor(key))
+        value = np.asarray(checkpoint.read(key))
         if _is_weight(value.dtype):
             saved.layers.setdefault("/".join(path[:-1]), []).append(value)
         elif value.dtype == object and value.ndim == 1:
@@ -159,6 +148,8 @@ def _holds_weight(entry: Any) -> bool:
             f"{entry.file.filename} keeps {entry.name} in another file, but t2x reads only the weights that "
             "it holds itself; save them again with save_weights."
         )
+    if entry.nbytes > _MOST_COMPRESSION * entry.id.get_storage_size():
+        raise ValueError("a shape that the file has no values for")
     return _is_weight(entry.dtype)
 
 

@@ -47,7 +47,7 @@ def _own_vocabularies(saved: SavedLayers) -> dict[str, tuple[str, ...]]:
         for path, pieces in saved.word_lists.items()
         if path.endswith("/vocab")
     }
-    assets = saved.saved_model.glob("assets/*_vocab.txt") if saved.saved_model else []
+    assets = filter(Path.is_file, saved.saved_model.glob("assets/*_vocab.txt") if saved.saved_model else [])
     return variables | {
         path.name.removesuffix("_vocab.txt"): tuple(read_lines(path)) for path in sorted(assets)
     }
