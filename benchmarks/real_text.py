@@ -19,7 +19,7 @@ from benchmarks.common import NEWS, read_lines, serve_export, timed
 from t2x.client import Translator
 from t2x.exporter.importers import import_model
 from t2x.exporter.importers.request import ImportRequest
-from t2x.exporter.text.attempts import Answers, translate_segments
+from t2x.exporter.text.attempts import Answers, Budget, translate_segments
 from t2x.exporter.text.cutting import Cutter
 
 LINES_IN_TURN = 128
@@ -83,7 +83,8 @@ def placed_by_position(translator: Translator, source: str, texts: list[str], is
     cutter = Cutter(spec.source_tokenizer.build(), spec.target_tokenizer.build(), splits_sentences=True)
     html = tf.constant(is_html)
     cut = cutter.cut(tf.constant(texts), tf.zeros_like(html), html, lambda _, rows: rows < 0)
-    _, losses = translate_segments(cutter, cut, html, translate, 1)
+    unlimited = Budget(lambda segments: tf.zeros_like(segments, tf.float32), tf.int32.max, "")
+    _, losses = translate_segments(cutter, cut, html, translate, 1, unlimited)
     return len(set(cut.rows.numpy()[losses.numpy() > 0]))
 
 

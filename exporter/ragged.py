@@ -1,8 +1,38 @@
-"""Small operations on lists of ids [batch, (tokens)], in fewer ops than `tf.concat` and slicing take."""
+"""Steps on ragged tensors [batch, (values)], in few ops and in memory that follows the number of values.
+
+TensorFlow's `value_rowids`, and what is built on it, first pads every row to the longest. One long word or
+row among many short ones then takes gigabytes.
+"""
 
 from collections.abc import Sequence
 
 import tensorflow as tf
+
+
+def row_ids(ragged: tf.RaggedTensor) -> tf.Tensor:
+    """The row of each value."""
+    splits = ragged.row_splits
+    rows_started = tf.math.unsorted_segment_sum(tf.ones_like(splits), splits, splits[-1] + 1)
+    return tf.cumsum(rows_started)[:-1] - 1
+
+
+def keep_values(ragged: tf.RaggedTensor, kept: tf.Tensor) -> tf.RaggedTensor:
+    """The same rows, with only the values whose flag [values] is set."""
+    kept_before = tf.pad(tf.cumsum(tf.cast(kept, tf.int64)), [[1, 0]])
+    return tf.RaggedTensor.from_row_splits(
+        tf.gather_nd(ragged.values, tf.where(kept)), tf.gather(kept_before, ragged.row_splits), validate=False
+    )
+
+
+def any_in_row(flags: tf.Tensor, ragged: tf.RaggedTensor) -> tf.Tensor:
+    """[rows], from a flag for each of the ragged tensor's values."""
+    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), row_ids(ragged), ragged.nrows()) > 0
+
+
+def split_at_byte(texts: tf.Tensor, byte: str | bytes) -> tf.RaggedTensor:
+    """Strings [batch] to their parts that are not empty, [batch, (parts)]."""
+    indices, parts, _ = tf.raw_ops.StringSplit(input=texts, delimiter=byte, skip_empty=True)
+    return tf.RaggedTensor.from_value_rowids(parts, indices[:, 0], tf.size(texts, tf.int64), validate=False)
 
 
 def enclose(
@@ -14,7 +44,7 @@ def enclose(
     added = len(start) + len(end)
     lengths = ids.row_lengths() + added
     first = tf.cumsum(lengths, exclusive=True)
-    rows = ids.value_rowids()
+    rows = row_ids(ids)
     places = [tf.range(tf.size(rows, rows.dtype)) + rows * added + len(start)]
     places += [first + offset for offset in range(len(start))]
     places += [first + lengths + offset for offset in range(-len(end), 0)]

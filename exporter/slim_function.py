@@ -12,6 +12,7 @@ from t2x.exporter.graph_walk import node_name, upstream
 def slim_function(function: FunctionDef) -> None:
     for node in function.node_def:
         node.attr.pop("_output_shapes", None)  # inferred again at load
+        node.attr.pop("_class", None)  # a hint to share a device with a node that is about to be renamed
     function.attr.pop("_input_shapes", None)  # each argument has its shape too
     if not is_called_whole(function):
         function.ClearField("arg_attr")

@@ -1,4 +1,4 @@
-"""Cuts a request's rows into batches of like rows, and runs them in several lanes side by side."""
+"""Cuts rows into batches of like rows, and runs them in several lanes side by side."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar

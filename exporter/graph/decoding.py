@@ -1,4 +1,4 @@
-"""Runs the search over all the rows of a request."""
+"""Runs the search over the rows of a request, or of one portion of it."""
 
 from collections.abc import Mapping
 from functools import partial

@@ -10,10 +10,10 @@ from t2x.exporter.graph.segments import Decoded
 from t2x.exporter.graph.source import Source
 from t2x.exporter.graph.words import join_rows
 from t2x.exporter.graph.writing import feature_labels
+from t2x.exporter.ragged import row_ids
 from t2x.exporter.search.state import IMPOSSIBLE
 from t2x.exporter.search.trace import FIELDS
 from t2x.exporter.tokenizers.opennmt.tokens import word_of
-from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices
 
 _BATCH_TOKENS = 2560

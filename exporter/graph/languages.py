@@ -6,11 +6,10 @@ from typing import Any
 import tensorflow as tf
 
 from t2x.exporter.graph.messages import error_where
-from t2x.exporter.ragged import enclose
+from t2x.exporter.ragged import enclose, keep_values
 from t2x.exporter.search.state import NO_TOKEN
 from t2x.exporter.spec import Language, ModelSpec
 from t2x.exporter.tokenizers.base import Tokenizer
-from t2x.exporter.tokenizers.rows import keep_values, with_row_ids
 
 Options = Mapping[str, tf.Tensor]
 
@@ -49,11 +48,7 @@ class Languages:
         opening, closing = (
             self._of_both_sides(name, options, NO_TOKEN) for name in ("opening_id", "closing_id")
         )
-        ids = enclose(
-            with_row_ids(ids),
-            [*opening, *self._spec.source_start_ids],
-            [*self._spec.source_end_ids, *closing],
-        )
+        ids = enclose(ids, [*opening, *self._spec.source_start_ids], [*self._spec.source_end_ids, *closing])
         return keep_values(ids, ids.values != NO_TOKEN) if opening or closing else ids
 
     def start_ids(self, options: Options) -> tf.Tensor:

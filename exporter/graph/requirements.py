@@ -11,11 +11,11 @@ from t2x.exporter.graph.model import Model
 from t2x.exporter.graph.source import VALUE_MARK, Source
 from t2x.exporter.graph.terms import Glossaries, Terms
 from t2x.exporter.graph.words import WORD_CHARACTER, find_last, or_blank, owned, split_words
+from t2x.exporter.ragged import row_ids, split_at_byte
 from t2x.exporter.search.grid import MOST_REQUIRED_TOKENS
 from t2x.exporter.search.state import NO_TOKEN, NOWHERE, Phrases
 from t2x.exporter.tokenizers.opennmt.settings import PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokens import holds_placeholder, word_of
-from t2x.exporter.tokenizers.rows import row_ids, split_at_byte
 from t2x.exporter.tracing import row_lengths, take_rows, traced_once, true_indices
 
 

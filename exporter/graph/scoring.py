@@ -13,10 +13,9 @@ from t2x.exporter.graph.portions import PORTION_BYTES, Tensors, run_in_portions
 from t2x.exporter.graph.request import read_request, too_many_tokens
 from t2x.exporter.graph.row_cutter import ChosenRows
 from t2x.exporter.graph.source import read_tokens
-from t2x.exporter.ragged import enclose
+from t2x.exporter.ragged import enclose, keep_values, row_ids
 from t2x.exporter.search.normalize import log_sum_exp
 from t2x.exporter.search.state import NO_TOKEN
-from t2x.exporter.tokenizers.rows import keep_values, row_ids, with_row_ids
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, true_indices
 
 _BATCH_TOKENS = 384  # each target token has logits for the whole vocabulary
@@ -57,7 +56,7 @@ class Scoring:
     ) -> Tensors:
         model, end_id = self._model, self._model.spec.rules.end_id
         _, source, source_errors, *_ = model.read_source(sentences, options)
-        target = with_row_ids(self._target_ids(targets, options))
+        target = self._target_ids(targets, options)
         forced_first = model.languages.forced_first_ids(options)
         target = enclose(target, [forced_first], () if end_id is None else [end_id])
         target = keep_values(target, target.values != NO_TOKEN)

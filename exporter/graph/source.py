@@ -8,12 +8,11 @@ import tensorflow as tf
 from t2x.exporter.graph.languages import Options
 from t2x.exporter.graph.messages import error_where, first_error
 from t2x.exporter.graph.words import join_rows
-from t2x.exporter.ragged import enclose
+from t2x.exporter.ragged import any_in_row, enclose, row_ids, split_at_byte
 from t2x.exporter.spec import ModelSpec
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokenizer import OpenNmtSpec, OpenNmtTokenizer
 from t2x.exporter.tokenizers.opennmt.tokens import feature_of, word_of
-from t2x.exporter.tokenizers.rows import any_in_row, row_ids, split_at_byte
 
 OPEN, VALUE_MARK, CLOSE = PLACEHOLDER_OPEN, "：", PLACEHOLDER_CLOSE
 # Groups: a token up to its placeholder's value, the value, and the rest.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.ragged import row_ids
 from t2x.exporter.tracing import true_indices
 
 

@@ -9,7 +9,7 @@ from t2x.exporter.graph.portions import Tensors
 from t2x.exporter.graph.request import count_rows, size_errors, too_many_tokens
 from t2x.exporter.graph.translation import Translation
 from t2x.exporter.networks.spec import TransformerSpec
-from t2x.exporter.tokenizers.rows import any_in_row, keep_values, row_ids
+from t2x.exporter.ragged import any_in_row, keep_values, row_ids
 from t2x.exporter.tracing import put_rows, row_lengths, take_rows, true_indices
 
 _FEATURES = ("inputs", "batch_prediction_key")

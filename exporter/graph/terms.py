@@ -9,8 +9,8 @@ from t2x.exporter.errors import ExportError
 from t2x.exporter.graph.messages import error_where, first_error, quoted
 from t2x.exporter.graph.source import string_table
 from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned, split_words, tidy_spaces
+from t2x.exporter.ragged import row_ids, split_at_byte
 from t2x.exporter.text.vectors import first_of_each
-from t2x.exporter.tokenizers.rows import row_ids, split_at_byte
 from t2x.exporter.tokenizers.subword_matcher import reachable
 from t2x.exporter.tracing import repeat_while, row_lengths, take_rows, true_indices
 

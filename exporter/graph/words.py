@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
+from t2x.exporter.ragged import row_ids, split_at_byte
 from t2x.exporter.text.characters import SPACE, UNSPACED
-from t2x.exporter.tokenizers.rows import row_ids, split_at_byte
 
 # In a script without spaces, any character may start a word.
 WORD_CHARACTER = rf"(?:[^\PL{UNSPACED}]|\pN)"

@@ -13,12 +13,12 @@ from t2x.exporter.graph.replay import Outputs, Replayed, replay
 from t2x.exporter.graph.source import Source
 from t2x.exporter.graph.splice import splice
 from t2x.exporter.graph.words import find_last, join_rows, or_blank, owned
+from t2x.exporter.ragged import any_in_row, row_ids, split_at_byte
 from t2x.exporter.search.state import NO_TOKEN, NOWHERE
 from t2x.exporter.search.stop import find_stop
 from t2x.exporter.text.pieces import rest_after, start_like
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK, PLACEHOLDER_CLOSE, PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokens import word_of
-from t2x.exporter.tokenizers.rows import any_in_row, row_ids, split_at_byte
 from t2x.exporter.tracing import row_lengths, take_rows
 
 # A model may copy one huge source token at every step. An output's copies come to no more than twice what

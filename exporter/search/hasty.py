@@ -6,12 +6,21 @@ from t2x.exporter.search.finish import Transformers, last_wanted
 from t2x.exporter.search.state import Goals, Hypotheses
 
 _FREE_TOKENS = 2
-_WIDEST_GAP = 3.0  # in log-probability: 20 times less likely
+_WIDEST_GAP = 1.5  # in log-probability
+_COMPARED_TOKENS = 8
 
 
 def worth_a_step(live: Hypotheses, goals: Goals) -> tf.Tensor:
-    """[batch, beam]. Whoever asks for alternatives gets the whole beam."""
-    return (live.scores >= live.scores[:, :1] - _WIDEST_GAP) | (goals.n_best > 1)[:, None]
+    """[batch, beam]. Whoever asks for alternatives gets the whole beam.
+
+    Two hypotheses that end alike mostly go on alike, and then the one behind stays behind. So each last token
+    that they share halves the gap that is allowed between them.
+    """
+    latest = live.tokens[:, :, -_COMPARED_TOKENS:]
+    same = tf.cast(latest[:, :, None] == latest[:, None], tf.float32)  # [batch, beam, rival, tokens]
+    shared = tf.reduce_sum(tf.math.cumprod(same, axis=3, reverse=True), axis=3)
+    needed = tf.reduce_max(live.scores[:, None] - _WIDEST_GAP * 0.5**shared, axis=2)
+    return (live.scores >= needed) | (goals.n_best > 1)[:, None]
 
 
 class HastyTransformers(Transformers):

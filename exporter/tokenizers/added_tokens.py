@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
-from t2x.exporter.ragged import enclose
-from t2x.exporter.tokenizers.rows import keep_values, split_at_byte, with_row_ids
+from t2x.exporter.ragged import enclose, keep_values, split_at_byte
 
 # Unicode's White_Space property.
 WHITESPACE = (
@@ -60,7 +59,7 @@ class AddedTokenFinder(tf.Module):
             text = tf.strings.regex_replace(text, pattern, rewrite)
         parts = split_at_byte(text, CUT)
         added_ids = self._ids.lookup(parts.values)
-        ids = with_row_ids(ordinary(tf.where(added_ids == ABSENT, parts.values, "")))
+        ids = ordinary(tf.where(added_ids == ABSENT, parts.values, ""))
         ids = enclose(ids, end=[added_ids])
         ids = keep_values(ids, ids.values != ABSENT)
         return tf.RaggedTensor.from_row_splits(

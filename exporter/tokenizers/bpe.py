@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.tokenizers.rows import row_ids
+from t2x.exporter.ragged import row_ids
 from t2x.exporter.tracing import repeat_while, true_indices
 
 _SHORTEST_BLOCK = 32

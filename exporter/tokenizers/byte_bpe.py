@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
+from t2x.exporter.ragged import split_at_byte
 from t2x.exporter.tokenizers.added_tokens import (
     ABSENT,
     CUT,
@@ -16,7 +17,6 @@ from t2x.exporter.tokenizers.added_tokens import (
 )
 from t2x.exporter.tokenizers.bpe import PairMerger
 from t2x.exporter.tokenizers.entries import join_entries
-from t2x.exporter.tokenizers.rows import split_at_byte
 
 _SPACE = literal(WHITESPACE)
 # GPT-2 looks ahead, to leave a run's last space to the next word. RE2 cannot, so that cut is made first.

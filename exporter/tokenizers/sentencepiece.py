@@ -20,7 +20,6 @@ from t2x.exporter.tokenizers.added_tokens import (
     literal,
 )
 from t2x.exporter.tokenizers.entries import join_entries
-from t2x.exporter.tokenizers.rows import with_row_ids
 
 WORD_START = "▁"
 _TIDYING = ((r" ([.?!,])", r"\1"), (" ' ", "'"), (r" (n't|'m|'s|'ve|'re)", r"\1"))
@@ -119,7 +118,7 @@ class SentencePieceTokenizer(_PieceTokenizer):
         if self._last_space_id is None:
             return ids
         ends_in_space = tf.strings.regex_full_match(text, self._ends_in_space)
-        return enclose(with_row_ids(ids), end=[tf.where(ends_in_space, self._last_space_id, ABSENT)])
+        return enclose(ids, end=[tf.where(ends_in_space, self._last_space_id, ABSENT)])
 
 
 class RenumberedSentencePieceTokenizer(_PieceTokenizer):
@@ -142,7 +141,7 @@ class RenumberedSentencePieceTokenizer(_PieceTokenizer):
             text = tf.strings.regex_replace(text, f"(?s)^{_LANGUAGE_TAG}", "")
         pieces = self._pieces.tokenize(text)
         ids = pieces.with_values(self._ids.lookup(pieces.values))
-        return enclose(with_row_ids(ids), start=tags) if tags else ids
+        return enclose(ids, start=tags) if tags else ids
 
 
 def _serialised_model(spec: SentencePieceSpec) -> bytes:

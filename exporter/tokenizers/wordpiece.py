@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import tensorflow as tf
 import tensorflow_text
 
+from t2x.exporter.ragged import keep_values, row_ids
 from t2x.exporter.tokenizers.entries import join_entries
-from t2x.exporter.tokenizers.rows import keep_values, row_ids
 
 UNKNOWN = "[UNK]"
 START = "[START]"

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from t2x.exporter.ragged import row_ids
 from t2x.exporter.tokenizers.opennmt.alphabets import ALPHABETS
-from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import true_indices
 
 # The classes, as the letters that stand for them in tables.json. KANA_MARK is both a letter and a mark.

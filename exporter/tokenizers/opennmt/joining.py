@@ -2,11 +2,11 @@
 
 import tensorflow as tf
 
+from t2x.exporter.ragged import row_ids
 from t2x.exporter.tokenizers.opennmt.casing import CaseRestorer
 from t2x.exporter.tokenizers.opennmt.characters import Characters, Speller, is_any, shifted
 from t2x.exporter.tokenizers.opennmt.settings import ESCAPE_MARK, PLACEHOLDER_OPEN, TokenizerSettings
 from t2x.exporter.tokenizers.opennmt.tokens import feature_of, strip_joiners, word_of
-from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import put_rows, take_rows, true_indices
 
 _ESCAPE_DIGITS = 4

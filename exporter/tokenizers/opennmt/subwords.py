@@ -2,12 +2,12 @@
 
 import tensorflow as tf
 
+from t2x.exporter.ragged import row_ids
 from t2x.exporter.tokenizers.bpe import PairMerger
 from t2x.exporter.tokenizers.opennmt.characters import Characters, Speller, lowercase_map, pieces, shifted
 from t2x.exporter.tokenizers.opennmt.codes import BpeCodes
 from t2x.exporter.tokenizers.opennmt.settings import TokenizerSettings
 from t2x.exporter.tokenizers.opennmt.tokens import Tokens, holds_placeholder, strip_joiners
-from t2x.exporter.tokenizers.rows import row_ids
 from t2x.exporter.tracing import true_indices
 
 
