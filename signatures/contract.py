@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+DEFAULT_SIGNATURE = "serving_default"  # answers a request that names no signature
+
 
 class Signature(NamedTuple):
     name: str
@@ -11,7 +13,7 @@ class Signature(NamedTuple):
 
 
 # Translation models
-TRANSLATE_TEXT = Signature("serving_default", {"sentence": "string"}, ("translation",))
+TRANSLATE_TEXT = Signature(DEFAULT_SIGNATURE, {"sentence": "string"}, ("translation",))
 TRANSLATE = Signature(
     "translate",
     {"sentence": "string", "options": "string"},
@@ -23,11 +25,11 @@ SCORE = Signature(
 )
 # Takes the place of TRANSLATE_TEXT for clients of t2t-exporter's models.
 T2T_EXAMPLES = Signature(
-    "serving_default", {"input": "string"}, ("outputs", "scores", "batch_prediction_key")
+    DEFAULT_SIGNATURE, {"input": "string"}, ("outputs", "scores", "batch_prediction_key")
 )
 
 # Language models
-CONTINUE_TEXT = Signature("serving_default", {"start_string": "string"}, ("text",))
+CONTINUE_TEXT = Signature(DEFAULT_SIGNATURE, {"start_string": "string"}, ("text",))
 GENERATE = Signature("generate", {"start_string": "string", "num_generate": "int32"}, ("text",))
 SAMPLE = Signature(
     "sample", {"start_string": "string", "num_generate": "int32", "options": "string"}, ("text", "error")
