@@ -1,6 +1,5 @@
 """The gRPC API: Predict, GetModelMetadata and GetModelStatus."""
 
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,6 @@ from tensorflow_serving.apis import (
     prediction_service_pb2_grpc,
 )
 
-from t2x.client.metadata import DEFAULT_SIGNATURE
 from t2x.server import reports
 from t2x.server.config_files import SSLConfig, read_text_proto
 from t2x.server.errors import RequestError, SetupError, only_request_errors
@@ -23,8 +21,10 @@ from t2x.server.metrics import Metrics
 from t2x.server.proto_tensors import write_tensor
 from t2x.server.repository import Repository
 from t2x.server.settings import Settings
+from t2x.server.turns import Turns
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 
-# Threads beyond --grpc_max_threads, which answer status calls and turn predictions away under overload.
+# Threads beyond those that run or wait, which answer status calls and turn predictions away under overload.
 _SPARE_THREADS = 32
 _MAX_MESSAGE_BYTES = 1024  # a status message travels in a header
 
@@ -38,11 +38,11 @@ class GrpcApi(
         self._settings = settings
         self._credentials = _credentials(settings.ssl_config_file)
         self._options = _options(settings)
-        self._slots = threading.Semaphore(settings.grpc_max_threads)
+        self._turns = Turns(settings.grpc_max_threads, settings.grpc_max_waiting, settings.max_body_bytes)
 
     def listen(self) -> grpc.Server:
         settings = self._settings
-        threads = settings.grpc_max_threads + _SPARE_THREADS
+        threads = settings.grpc_max_threads + settings.grpc_max_waiting + _SPARE_THREADS
         server = grpc.server(
             ThreadPoolExecutor(threads, "grpc"), options=self._options, maximum_concurrent_rpcs=threads
         )
@@ -64,7 +64,11 @@ class GrpcApi(
 
     def Predict(self, request: Any, context: grpc.ServicerContext) -> Any:
         name = request.model_spec.name
-        with _errors_as_status(context), self._metrics.request(name, "Predict", "GRPC"), self._slot():
+        with (
+            _errors_as_status(context),
+            self._metrics.request(name, "Predict", "GRPC"),
+            self._turns.take(request, context),
+        ):
             number, model = self._repository.find(_model_spec(request))
             with self._metrics.runtime(name):
                 outputs = model.answer(request, time.monotonic() + context.time_remaining())
@@ -96,15 +100,6 @@ class GrpcApi(
     def GetModelStatus(self, request: Any, context: grpc.ServicerContext) -> Any:
         with _errors_as_status(context):
             return reports.model_status(self._repository, _model_spec(request))
-
-    @contextmanager
-    def _slot(self) -> Iterator[None]:
-        if not self._slots.acquire(blocking=False):
-            raise RequestError("Server Threadpool Exhausted", grpc.StatusCode.RESOURCE_EXHAUSTED)
-        try:
-            yield
-        finally:
-            self._slots.release()
 
 
 @contextmanager

@@ -39,6 +39,7 @@ def server(probe, tmp_path_factory):
         "--rest_api_num_threads=1",
         "--rest_api_max_waiting=1",
         "--grpc_max_threads=1",
+        "--grpc_max_waiting=1",
         "--rest_api_enable_cors_support",
         "--tensorflow_intra_op_parallelism=200",
         "--tensorflow_inter_op_parallelism=3",
@@ -88,10 +89,17 @@ def test_rest_times_out_a_loop_and_turns_overload_away(server):
 
 
 def test_grpc_times_out_a_loop_and_turns_overload_away(server):
-    with ThreadPoolExecutor(2) as pool:
-        calls = [pool.submit(spin_over_grpc, server, AN_HOUR, 1) for _ in range(2)]
-        assert [call.result() for call in as_completed(calls)] == ["RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED"]
+    with ThreadPoolExecutor(3) as pool:
+        calls = [pool.submit(spin_over_grpc, server, AN_HOUR, 1) for _ in range(3)]
+        codes = [call.result() for call in as_completed(calls)]
+    assert codes == ["RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED", "DEADLINE_EXCEEDED"]
     wait_for(lambda: spin_over_grpc(server, 0.01, None) == "OK")  # the one thread is free again
+
+
+def test_a_grpc_call_waits_for_its_turn(server):
+    wait_for(lambda: spin_over_grpc(server, 0.0, 60) == "OK")
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda _: spin_over_grpc(server, 0.05, 60), range(8))) == ["OK"] * 8
 
 
 def test_bodies_are_bounded_however_they_come(server):
@@ -174,11 +182,16 @@ def test_a_version_swap_drops_no_request(tmp_path):
 
 
 def test_sigterm_finishes_the_work_in_hand(probe):
-    flags = ["--grpc_max_threads=1", "--rest_api_num_threads=1", "--rest_api_max_waiting=0"]
-    with serve_model(probe, "probe", *flags, embedded=True) as running, ThreadPoolExecutor(4) as pool:
-        # Of each pair one is refused, which shows that the other is in hand.
+    flags = [
+        "--grpc_max_threads=1",
+        "--grpc_max_waiting=1",
+        "--rest_api_num_threads=1",
+        "--rest_api_max_waiting=0",
+    ]
+    with serve_model(probe, "probe", *flags, embedded=True) as running, ThreadPoolExecutor(5) as pool:
+        # One of each kind is refused, which shows that the others are in hand.
         rest = [pool.submit(lambda: post(running, "probe", [2.0], "spin").status_code) for _ in range(2)]
-        rpcs = [pool.submit(spin_over_grpc, running, 2.0, 60) for _ in range(2)]
+        rpcs = [pool.submit(spin_over_grpc, running, 2.0, 60) for _ in range(3)]
         wait_for(lambda: any(call.done() for call in rest) and any(call.done() for call in rpcs))
         running.process.terminate()
         assert {call.result() for call in rest + rpcs} == {200, 503, "OK", "RESOURCE_EXHAUSTED"}
