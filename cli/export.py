@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from t2x.cli.deploy import DEPLOY_FLAGS, deploy, find_export, image_name
-from t2x.cli.flags import add_option_flags, add_switch, add_version_flag
+from t2x.cli.flags import add_option_flags, add_switch, add_version_flag, whole_number
 from t2x.cli.progress import Progress
 from t2x.cli.quiet import import_tensorflow
+from t2x.cli.signals import sigterm_as_interrupt
 from t2x.cli.t2t_flags import add_trainer_flags, expand_absl_forms
 from t2x.exporter.deployment.folder import check_folder
 from t2x.exporter.errors import ExportError
@@ -32,6 +33,7 @@ _FILE_FLAGS = {flag.name: flag.metadata["help"] for flag in fields(ExportSetting
 _SETTINGS = ("num_generate", "quantize", "parallel_batches", "t2t_signature", *_FILE_FLAGS)
 # The languages are flags of the source, whose importer makes them the defaults.
 _OPTION_FLAGS = {name: option for name, option in OPTIONS.items() if not hasattr(ImportRequest, name)}
+_count = whole_number(1, 2**31 - 1)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,6 +41,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}; see {self.prog} --help.\n")
 
 
+@sigterm_as_interrupt()  # so that an unfinished folder is removed
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     try:
@@ -250,12 +253,6 @@ def _text(text: str) -> str:
     except UnicodeEncodeError:
         raise argparse.ArgumentTypeError("expected UTF-8 text") from None
     return text
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < int(text) < 2**31):
-        raise argparse.ArgumentTypeError(f"got {text!r}, expected a whole number from 1 to {2**31 - 1}")
-    return int(text)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""Command-line flags for the request options, derived from their one table."""
+"""Flags that the commands share. Those for the request options derive from their one table."""
 
 import argparse
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial
 from importlib import metadata
@@ -40,6 +40,17 @@ def add_version_flag(parser: argparse.ArgumentParser) -> None:
     installed = (found for name in ("t2x", "t2x-client") for found in metadata.distributions(name=name))
     version = next((found.version for found in installed), "(not installed)")
     parser.add_argument("--version", action="version", version=f"%(prog)s {version}")
+
+
+def whole_number(minimum: int, maximum: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.removeprefix("-").isdecimal() or not minimum <= int(text) <= maximum:
+            raise argparse.ArgumentTypeError(
+                f"got {text!r}, expected a whole number from {minimum} to {maximum}"
+            )
+        return int(text)
+
+    return parse
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Value]:

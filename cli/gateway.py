@@ -1,12 +1,12 @@
 """t2x-gateway: OpenNMT's REST translation server, with its flags."""
 
 import io
-import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from t2x.cli.quiet import import_tensorflow
+from t2x.cli.signals import sigterm_as_interrupt
 from t2x.exporter.errors import ExportError
 from t2x.server.errors import SetupError
 from t2x.server.gateway.command_line import help_text, parse, save_config
@@ -36,8 +36,7 @@ def _run(arguments: Sequence[str]) -> None:
     if not (options.model or options.server):
         raise SetupError("Name a checkpoint or an export with -model, or a model server with -server.")
     # While the model loads, SIGTERM unwinds as Ctrl-C does: the scratch export goes, and the log is closed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with logging_as_asked(options):
+    with sigterm_as_interrupt(), logging_as_asked(options):
         if not options.server:
             import_tensorflow()
         from t2x.server.gateway.startup import run_gateway

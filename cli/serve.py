@@ -3,10 +3,10 @@
 import argparse
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 
-from t2x.cli.flags import add_version_flag
+from t2x.cli.flags import add_version_flag, whole_number
 from t2x.cli.quiet import import_tensorflow
 from t2x.server.settings import UNIMPLEMENTED_FLAGS, Settings
 
@@ -25,7 +25,7 @@ def parse_flags(arguments: Sequence[str] | None = None) -> Settings:
         if flag.type is bool:
             parser.add_argument(name, type=_switch, nargs="?", const=True, metavar="true|false", help=help)
         elif flag.type is int:
-            in_range = _whole_number(flag.metadata["minimum"], flag.metadata["maximum"])
+            in_range = whole_number(flag.metadata["minimum"], flag.metadata["maximum"])
             parser.add_argument(name, type=in_range, metavar="N", help=help)
         else:
             parser.add_argument(name, metavar="TEXT", help=help)
@@ -49,17 +49,6 @@ def _switch(text: str) -> bool:
     if text.lower() not in ("true", "false", "1", "0"):
         raise argparse.ArgumentTypeError(f"got {text!r}, expected true or false")
     return text.lower() in ("true", "1")
-
-
-def _whole_number(minimum: int, maximum: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not text.removeprefix("-").isdecimal() or not minimum <= int(text) <= maximum:
-            raise argparse.ArgumentTypeError(
-                f"got {text!r}, expected a whole number from {minimum} to {maximum}"
-            )
-        return int(text)
-
-    return parse
 
 
 def main() -> None:

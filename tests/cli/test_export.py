@@ -1,4 +1,5 @@
 import json
+import signal
 from dataclasses import fields
 
 import pytest
@@ -7,6 +8,7 @@ from t2x.cli.export import main
 from t2x.cli.t2t_flags import expand_absl_forms
 from t2x.exporter.importers.tensor2tensor.train_dir import export_folder
 from t2x.exporter.settings import ExportSettings
+from t2x.exporter.staging import staging_folder
 from t2x.signatures.limits import Limits
 from tests.checkpoints import T2T, T5, copy_of
 from tests.commands import one_line_failure, run_command
@@ -74,6 +76,18 @@ def test_t2t_exporters_command_line_exports_where_it_did(tmp_path):
 def test_bad_input_gets_one_line_and_leaves_nothing(capsys, tmp_path, args, named):
     assert named in failure(capsys, *args, f"--export_dir={tmp_path / 'out'}")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_sigterm_leaves_no_unfinished_folder(monkeypatch, tmp_path):
+    def stopped_while_writing(spec, export_dir, *_, **__):
+        with staging_folder(export_dir):
+            signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr("t2x.exporter.export.export", stopped_while_writing)
+    before = signal.getsignal(signal.SIGTERM)
+    assert main([T5_FOLDER, "--target_lang=de", f"--export_dir={tmp_path}"]) == 130
+    assert list(tmp_path.iterdir()) == []
+    assert signal.getsignal(signal.SIGTERM) == before
 
 
 def test_only_t2t_exporters_flags_imply_an_export_folder(capsys):
