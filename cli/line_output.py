@@ -40,9 +40,14 @@ def as_json(results: Results, first_line: int) -> list[str]:
 
 def _record(result: Translation | Generation, line: int) -> dict[str, Any]:
     if result.error:
-        return {"line": line, "error": result.error}
-    record: dict[str, Any] = {"line": line, "text": result.text}
+        return {"line": line, "error": _valid(result.error)}
+    record: dict[str, Any] = {"line": line, "text": _valid(result.text)}
     if isinstance(result, Translation):
-        alternatives = [each._asdict() for each in result.alternatives]
+        alternatives = [{"text": _valid(text), "score": score} for text, score in result.alternatives]
         record |= {"score": result.score, "truncated": result.truncated, "alternatives": alternatives}
     return record
+
+
+def _valid(text: str) -> str:
+    """JSON cannot hold the bytes that are not UTF-8, which a model may give, so each becomes U+FFFD."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")

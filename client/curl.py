@@ -10,8 +10,9 @@ _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 
 def curl_line(url: str, body: bytes, *, header_names: Iterable[str] = (), flags: Iterable[str] = ()) -> str:
     """One line that posts a JSON body. Each header's value is left to a variable, such as $AUTHORIZATION."""
+    spaced = re.sub(r"[\t\n\r]", " ", body.decode())  # in JSON these can stand only between values
     # Control and invisible characters could act on a terminal or hide text, so they go as JSON escapes.
-    text = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in body.decode())
+    text = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in spaced)
     words = ["curl", *map(shlex.quote, flags)]
     for name in header_names:
         variable = re.sub(r"^(?=\d)|\W", "_", name.upper())

@@ -175,7 +175,10 @@ def _encode(options: Mapping[str, object], table: Mapping[str, Option], limits: 
 
 def _check(option: Option, value: object, limits: Limits) -> None:
     if not option.accepts(value, limits):
-        got = f"text of {len(value)} characters" if isinstance(value, str) else repr(value)
+        if isinstance(value, Mapping):
+            got = f"a table of {len(value)} terms"
+        else:
+            got = f"text of {len(value)} characters" if isinstance(value, str) else repr(value)
         raise InputError(f"{option.name} is {got}; expected {option.expected(limits)}.")
 
 

@@ -1,6 +1,7 @@
 """The payload builders, against TensorFlow's own messages and through a running server."""
 
 import json
+import shlex
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from t2x.client import (
     Signature,
     TensorSpec,
     build_grpc_request,
+    curl_line,
     read_grpc_outputs,
     serialize_example,
 )
@@ -183,3 +185,9 @@ def test_advice_for_recorded_errors(case, words):
 
 def test_no_advice_for_a_models_own_assertion():
     assert advice_for("assertion failed: [text is longer than 8 bytes]") is None
+
+
+def test_a_curl_line_keeps_indented_json_valid():
+    body = {"inputs": ["a\n\tb"]}
+    line = curl_line("http://localhost:8501", json.dumps(body, indent="\t").encode())
+    assert json.loads(shlex.split(line)[2]) == body

@@ -11,7 +11,9 @@ import time
 import pytest
 
 from t2x.cli import line_input
+from t2x.cli.line_output import as_json
 from t2x.cli.query import main
+from t2x.client import Translation
 
 COMMAND = [sys.executable, "-m", "t2x.cli.query"]
 
@@ -203,3 +205,8 @@ def test_no_tensorflow_is_imported(server):
         "assert not {'tensorflow', 'tensorflow_serving', 'aiohttp'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_json_lines_take_an_output_that_is_not_utf8():
+    (line,) = as_json([Translation([b"a\xffb".decode(errors="surrogateescape")], [None])], 1)
+    assert json.loads(line)["text"] == "a\ufffdb"

@@ -63,6 +63,7 @@ def test_bad_rows_say_why_and_leave_their_neighbours(translator):
         ({"beam": 4}, "beam is not an option"),
         ({"n_best": 4}, "from 1 to 3"),
         ({"raw": "yes"}, "true or false"),
+        ({"glossary": {"a" * 2**16: "b", "c": "d"}}, "^glossary is a table of 2 terms; expected"),
     ],
 )
 def test_bad_options_are_refused(translator, options, message):
