@@ -56,7 +56,7 @@ class Admission:
             raise _overloaded()
         if request.headers.get("Expect", "").lower() == "100-continue":  # curl waits a second without it
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        body = bytearray()
+        body, job = bytearray(), None
         self._requests_held += 1
         try:
             while chunk := await _next_chunk(request):
@@ -75,6 +75,8 @@ class Admission:
         finally:
             self._requests_held -= 1
             self._bytes_held -= len(body)
+            if job and job.cancel():  # its caller has gone, but it stays in the queue until a thread is free
+                body.clear()
 
 
 def _overloaded() -> RequestError:
