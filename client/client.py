@@ -4,10 +4,11 @@ from typing import Any, Self, Unpack
 
 from t2x.client.dtypes import Array
 from t2x.client.endpoint import Endpoint, Settings
-from t2x.client.metadata import DEFAULT_SIGNATURE, Metadata, VersionStatus
+from t2x.client.metadata import Metadata, VersionStatus
 from t2x.client.operations import Operations
 from t2x.client.rest_payload import Format
 from t2x.client.steps import AsyncTransport, Steps, T, Transport, run, run_async
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 from t2x.signatures.description import Description
 
 

@@ -9,8 +9,7 @@ from t2x.client import serving_pb2 as wire
 from t2x.client.dtypes import STRING, UNSUPPORTED, Array, DType, dtype_of
 from t2x.client.errors import InputError
 from t2x.client.tensors import read_tensor
-
-DEFAULT_SIGNATURE = "serving_default"
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 
 Shape = tuple[int | None, ...]  # None: any size
 

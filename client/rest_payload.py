@@ -11,7 +11,8 @@ from t2x.client import advice
 from t2x.client.dtypes import STRING, Array, holds_bytes
 from t2x.client.errors import InputError
 from t2x.client.inputs import check_inputs
-from t2x.client.metadata import DEFAULT_SIGNATURE, Signature, TensorSpec, spell_shape
+from t2x.client.metadata import Signature, TensorSpec, spell_shape
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 
 Format = Literal["auto", "row", "columnar"]
 
@@ -35,7 +36,7 @@ def build_rest_body(signature: Signature, values: Any, format: Format = "auto") 
         body["instances"] = _as_rows(signature, arrays)
     else:
         body["inputs"] = {name: _json_value(array) for name, array in arrays.items()}
-    return orjson.dumps(body, default=_as_base64, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(body, default=as_base64, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def read_rest_outputs(signature: Signature, reply: bytes) -> dict[str, Array]:
@@ -92,7 +93,8 @@ def _json_value(array: Array) -> Any:
     return np.ascontiguousarray(array) if array.ndim else array[()]
 
 
-def _as_base64(item: bytes) -> dict[str, str]:
+def as_base64(item: bytes) -> dict[str, str]:
+    """A binary string as the REST API spells it."""
     return {"b64": base64.b64encode(item).decode()}
 
 

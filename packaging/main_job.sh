@@ -6,10 +6,7 @@ set -euo pipefail
 whole=$1 client=$2
 PATH=$whole:$PATH
 
-free_ports() {
-    python -c 'import socket; print(*(s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for _ in "ab"]))'
-}
-read -r REST_PORT GRPC_PORT < <(free_ports)
+read -r REST_PORT GRPC_PORT < <(python -c 'from t2x.server.launch import free_ports; print(*free_ports(2))')
 source "$(dirname "$0")/../examples/serve_and_wait.sh"
 
 for command in "$whole"/t2x-{export,serve,query,doctor,gateway} "$client"/t2x-{query,doctor}; do

@@ -14,8 +14,8 @@ import tensorflow as tf
 from grpc import StatusCode
 
 from t2x.server.errors import RequestError
-from t2x.server.model import DEFAULT_SIGNATURE
 from t2x.server.proto_tensors import MAX_RANK
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 
 # A parsed value takes some 30 times the bytes of its JSON, so a limit on bytes alone would not bound memory.
 # Commas, opening brackets and quotes are counted, so a string, which takes the most, counts as three.

@@ -1,12 +1,13 @@
 """Writes a model's outputs as the body of a REST predict response."""
 
-import base64
 import json
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from t2x.client.dtypes import holds_bytes
+from t2x.client.rest_payload import as_base64
 from t2x.server.errors import RequestError
 
 
@@ -39,8 +40,8 @@ def _check_rows(outputs: Mapping[str, np.ndarray]) -> None:
 
 def _to_lists(name: str, array: np.ndarray) -> Any:
     if array.dtype == object:
-        if name.endswith("_bytes"):
-            items: list[Any] = [{"b64": base64.b64encode(item).decode()} for item in array.flat]
+        if holds_bytes(name):
+            items: list[Any] = list(map(as_base64, array.flat))
         else:
             items = [item.decode(errors="surrogateescape") for item in array.flat]
         return np.array(items, object).reshape(array.shape).tolist()

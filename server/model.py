@@ -13,7 +13,6 @@ from grpc import StatusCode
 from tensorflow.core.protobuf import config_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
-from t2x.client.metadata import DEFAULT_SIGNATURE
 from t2x.exporter.writer import WARMUP_FILE
 from t2x.server.batching import BatchingRules, BatchingSession
 from t2x.server.config_files import read_text_proto
@@ -21,6 +20,7 @@ from t2x.server.errors import RequestError, SetupError
 from t2x.server.proto_tensors import read_tensor
 from t2x.server.session import Session
 from t2x.server.settings import Settings
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 
 _MAX_WARMUP_RECORDS = 1000
 

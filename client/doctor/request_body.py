@@ -15,7 +15,8 @@ from t2x.client.doctor.report import Report, Section
 from t2x.client.dtypes import Array
 from t2x.client.errors import InputError
 from t2x.client.inputs import check_inputs
-from t2x.client.metadata import DEFAULT_SIGNATURE, Signature, TensorSpec, spell_shape
+from t2x.client.metadata import Signature, TensorSpec, spell_shape
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 
 _BODY_KEYS = ("signature_name", "instances", "inputs")
 

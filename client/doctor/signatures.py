@@ -6,7 +6,8 @@ from t2x.client import advice
 from t2x.client.doctor.report import Section
 from t2x.client.doctor.samples import Features
 from t2x.client.dtypes import UNSUPPORTED
-from t2x.client.metadata import DEFAULT_SIGNATURE, Signature
+from t2x.client.metadata import Signature
+from t2x.signatures.contract import DEFAULT_SIGNATURE
 
 
 def check_signature_names(signatures: Mapping[str, Signature], model: Section) -> None:

@@ -17,7 +17,7 @@ from t2x.client.metadata import Metadata
 from t2x.exporter.export import export
 from t2x.exporter.importers import import_model
 from t2x.exporter.importers.files import read_text
-from t2x.server.catalog import is_version
+from t2x.exporter.wrap.entry_points import find_saved_model
 from t2x.server.errors import RequestError, SetupError
 from t2x.server.gateway.backend import Columns
 from t2x.server.gateway.export_flags import export_settings, import_request, refuse_export_flags
@@ -37,7 +37,8 @@ class EmbeddedBackend:
         self._timeout = options.timeout
         config = session_config(options, len(tf.config.list_physical_devices("GPU")))
         with tempfile.TemporaryDirectory(prefix="t2x-gateway-") as scratch:
-            if folder := _finished_export(Path(options.model).expanduser()):
+            folder = find_saved_model(Path(options.model).expanduser())
+            if (folder / DESCRIPTION_FILE).is_file():
                 refuse_export_flags(options)
             else:
                 folder = _export_checkpoint(options, config, Path(scratch, "export"))
@@ -92,14 +93,6 @@ def session_config(options: Options, gpu_count: int) -> Any:
         rewrites = config.graph_options.rewrite_options
         rewrites.auto_mixed_precision = rewrites.ON
     return config
-
-
-def _finished_export(path: Path) -> Path | None:
-    """`path` if it is one version of an export, or the newest version in it."""
-    versions = (
-        sorted(filter(is_version, path.iterdir()), key=lambda one: int(one.name)) if path.is_dir() else []
-    )
-    return next((folder for folder in (path, *versions[::-1]) if (folder / DESCRIPTION_FILE).is_file()), None)
 
 
 def _export_checkpoint(options: Options, config: Any, export_dir: Path) -> Path:

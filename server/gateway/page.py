@@ -3,7 +3,6 @@
 The page sends what it would send to a model server, so the curl line that it shows works against both.
 """
 
-import base64
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
@@ -12,11 +11,11 @@ from urllib.parse import quote
 import orjson
 
 from t2x.client import curl_line
-from t2x.client.metadata import DEFAULT_SIGNATURE
+from t2x.client.rest_payload import as_base64
 from t2x.server.errors import RequestError
 from t2x.server.gateway.backend import Backend
 from t2x.server.gateway.protocol import read_json
-from t2x.signatures.contract import DESCRIBE
+from t2x.signatures.contract import DEFAULT_SIGNATURE, DESCRIBE
 from t2x.signatures.options import OPTIONS, Option, Value
 
 _FILES = {
@@ -49,7 +48,7 @@ class Page:
             )
         outputs = self._backend.predict(signature, {name: [row[name] for row in rows] for name in names})
         answers = [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
-        return orjson.dumps({"predictions": answers}, default=_binary)
+        return orjson.dumps({"predictions": answers}, default=as_base64)
 
     def curl(self, origin: str, body: bytes | bytearray) -> bytes:
         """The line that makes the same predict request."""
@@ -70,9 +69,14 @@ class Page:
             for name, entry in self._backend.signatures.items()
             if name != DESCRIBE.name
         }
-        path = quote(self.predict_path, "/:")
         return orjson.dumps(
-            {"description": description, "predict_path": path, "signatures": signatures, "options": options}
+            {
+                "description": description,
+                "predict_path": quote(self.predict_path, "/:"),
+                "signatures": signatures,
+                "default_signature": DEFAULT_SIGNATURE,
+                "options": options,
+            }
         )
 
     def _option_facts(self, option: Option, default: Value | None, value: Value | None) -> dict[str, Any]:
@@ -86,8 +90,3 @@ class Page:
             "default": default,
             "value": value,
         }
-
-
-def _binary(value: bytes) -> dict[str, str]:
-    """An output whose name ends in `_bytes`, as a model server writes it."""
-    return {"b64": base64.b64encode(value).decode()}

@@ -84,7 +84,7 @@ function showInputs() {
 
 function offerSignatures() {
   const names = Object.keys(model.signatures);
-  $("signature").append(...names.map((name) => new Option(name, name, false, name === "serving_default")));
+  $("signature").append(...names.map((name) => new Option(name, name, false, name === model.default_signature)));
   $("signature").addEventListener("change", showInputs);
   $("signature-label").hidden = names.length < 2;
   $("text").hidden = $("text-label").hidden = true;
