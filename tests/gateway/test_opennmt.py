@@ -59,7 +59,8 @@ def close_to(expected):
         return {key: close_to(value) for key, value in expected.items()}
     if isinstance(expected, list):
         return list(map(close_to, expected))
-    return pytest.approx(expected, abs=1e-3) if isinstance(expected, float) else expected
+    # Lua writes a weight of 1.0 as 1.
+    return pytest.approx(expected, abs=1e-3) if isinstance(expected, int | float) else expected
 
 
 def assert_answers(running, cases):
