@@ -42,9 +42,19 @@ class Linear(Protocol):
         """The kernel's columns as rows [ids, inputs]: a lookup in an embedding that is stored transposed."""
 
 
+# Kernel rows that lie a multiple of this many floats apart compete for the same few lines of a CPU's cache,
+# which takes over a third of a product's speed. A few spare columns spread them out.
+_CLASHING_WIDTH = 512
+_SPARE_COLUMNS = 16
+
+
 class FloatLinear(tf.Module):
     def __init__(self, dense: Dense, store: Store = OwnVariable, role: Role = PLAIN) -> None:
         super().__init__()
+        inputs, self._width = dense.kernel.shape
+        self._padded = self._width % _CLASHING_WIDTH == 0
+        if self._padded:
+            dense = side_by_side(dense, Dense(np.zeros((inputs, _SPARE_COLUMNS), np.float32)))
         self._kernel = store(dense.kernel)
         self._input_scale = optional(store, role.input_scale)
         self._bias = optional(store, dense.bias)
@@ -55,7 +65,9 @@ class FloatLinear(tf.Module):
         outputs = tf.matmul(x, self._kernel())
         if self._bias is not None:
             outputs = tf.nn.bias_add(outputs, self._bias())
-        return Scaled(tf.nn.relu(outputs) if self._relu else outputs)
+        if self._relu:
+            outputs = tf.nn.relu(outputs)
+        return Scaled(tf.slice(outputs, [0, 0], [-1, self._width]) if self._padded else outputs)
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         return tf.transpose(tf.gather(self._kernel(), ids, axis=1))
