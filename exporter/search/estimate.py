@@ -3,19 +3,17 @@
 Which tokens are best is exact. The normalizer is estimated, about as closely as int8 gives the logits.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import tensorflow as tf
 
-from t2x.exporter.networks.base import Network
-from t2x.exporter.networks.transformer import PackedLogits, Transformer
+from t2x.exporter.networks.transformer import PackedLogits
 from t2x.exporter.search.adjustments import Adjustment
-from t2x.exporter.search.select import Blocks, adjusted
-from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, Hypotheses, pick
-from t2x.exporter.tracing import take_rows
+from t2x.exporter.search.packed import SelectPacked, adjusted_rows
+from t2x.exporter.search.select import Blocks
+from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, Hypotheses
 
-_SMALLEST_VOCAB = 4096  # below this, the exact sum is cheap
+SMALLEST_VOCAB = 4096  # below this, the exact sum is cheap
 
 # Vocabularies list their commonest tokens first, so likely tokens often share one of the first blocks.
 _HEAD_BLOCKS = 8
@@ -23,44 +21,21 @@ _HEAD_BLOCKS = 8
 _LARGEST_SAMPLE = 1e-4
 
 
-class PackedSteps:
-    """A Transformer's steps, whose predictions are `PackedLogits`."""
-
-    def __init__(self, network: Transformer) -> None:
-        self.encode, self.keep, self.reorder = network.encode, network.keep, network.reorder
-        self.step = network.packed_step
-
-
-def packed_steps(network: Network) -> Any:
-    """The `Stepper` for `select_estimating`, or None if an estimate would gain this network nothing."""
-    return (
-        PackedSteps(network)
-        if isinstance(network, Transformer) and network.vocab >= _SMALLEST_VOCAB
-        else None
-    )
-
-
-def select_estimating(
-    adjustments: Sequence[Adjustment], end_id: int | None
-) -> Callable[[PackedLogits, Hypotheses, Goals], Extensions]:
+def select_estimating(adjustments: Sequence[Adjustment], end_id: int | None) -> SelectPacked:
     """The adjustments may only ban and force. If `end_id` is given, it keeps its share when it is banned."""
 
     def select(prediction: PackedLogits, live: Hypotheses, goals: Goals) -> Extensions:
-        (values, factor), beam = prediction.logits, tf.shape(live.scores)[1]
-        # To the adjustments, each row is a sentence with one hypothesis.
-        sentences, places = prediction.filled // beam, prediction.filled % beam
-        by_row = pick(take_rows(live, sentences), places[:, None])
+        values, factor = prediction.logits
         ends = [] if end_id is None else [tf.gather(values, [end_id], axis=1)]
         # Read first, so that a ban can write into the logits without copying them.
         with tf.control_dependencies(ends):
-            odds = adjusted(values, adjustments, by_row, take_rows(goals, sentences))
-        logits = tf.reshape(odds.logits, [-1, values.shape[1]])
+            logits = adjusted_rows(values, prediction.filled, adjustments, live, goals).logits
         unseen = [
             tf.where(tf.gather(logits, [end_id], axis=1) == IMPOSSIBLE, end, IMPOSSIBLE) for end in ends
         ]
         blocks = Blocks(logits, factor)
         normalizer = tf.gather(_estimate_normalizer(logits, blocks, factor, unseen), prediction.rows)
-        return blocks.best(prediction.rows, normalizer, live.scores, 2 * beam)
+        return blocks.best(prediction.rows, normalizer, live.scores, 2 * tf.shape(live.scores)[1])
 
     return select
 

@@ -11,6 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from t2x.exporter.networks.base import Network
+from t2x.exporter.networks.transformer import Transformer
 from t2x.exporter.search import guidance
 from t2x.exporter.search.adjustments import (
     Adjustment,
@@ -21,13 +22,14 @@ from t2x.exporter.search.adjustments import (
     is_forced,
     steps_taken,
 )
-from t2x.exporter.search.estimate import packed_steps, select_estimating
+from t2x.exporter.search.estimate import SMALLEST_VOCAB, select_estimating
 from t2x.exporter.search.finish import Finish, Tensor2Tensor, Transformers
 from t2x.exporter.search.grid import Grid, GridFinish, first_notes, levels_of
 from t2x.exporter.search.hasty import HastyTransformers, worth_a_step
 from t2x.exporter.search.loop import Search
 from t2x.exporter.search.normalize import normalize
 from t2x.exporter.search.opennmt import OpenNmtLua, OpenNmtTf, filter_as_lua
+from t2x.exporter.search.packed import PackedSteps, every_hypothesis, select_packed
 from t2x.exporter.search.repeats import ban_phrases, ban_repeated_ngrams, penalize_repeats
 from t2x.exporter.search.rules import OpenNmtLuaFinish, OpenNmtTfFinish, SearchRules, TransformersFinish
 from t2x.exporter.search.sampling import sample
@@ -50,13 +52,17 @@ class Variants:
 
     def plain(self, *, approximate: bool) -> Search:
         own = self._own_adjustments()
-        if approximate and (steps := packed_steps(self.network)):
-            estimating = select_estimating(own, None if self.rules.renormalizes else self.rules.end_id)
-            rule = self.rules.finish
-            finish = HastyTransformers(rule) if isinstance(rule, TransformersFinish) else self._finish()
-            return Search(steps, estimating, finish, self._is_end, worth_a_step=worth_a_step)
-        select = select_best([*own, normalize] if self.rules.renormalizes else [normalize, *own])
-        return Search(self.network, self._filtered(select), self._finish(), self._is_end)
+        exact = [*own, normalize] if self.rules.renormalizes else [normalize, *own]
+        if not isinstance(self.network, Transformer):
+            return Search(self.network, self._filtered(select_best(exact)), self._finish(), self._is_end)
+        steps, finish = PackedSteps(self.network), self._finish()
+        if not approximate or self.network.vocab < SMALLEST_VOCAB:
+            select = self._filtered(select_packed(exact))
+            return Search(steps, select, finish, self._is_end, worth_a_step=every_hypothesis)
+        estimating = select_estimating(own, None if self.rules.renormalizes else self.rules.end_id)
+        if isinstance(self.rules.finish, TransformersFinish):
+            finish = HastyTransformers(self.rules.finish)
+        return Search(steps, estimating, finish, self._is_end, worth_a_step=worth_a_step)
 
     def full(self) -> Search:
         select = select_best([normalize, *self._asked_adjustments()])
