@@ -129,6 +129,10 @@ WORST = [
         "a term that overlaps itself 200,000 times",
         lambda: rows(["%s " + "1 " * 200_000], option("glossary", "1 1\tx")),
     ),
+    _hard(
+        "a term of 32 words before a word of 1 MB",
+        lambda: rows(["a " * 40 + "b" * 10**6], option("glossary", "a " * 31 + "c\tx")),
+    ),
     _hard("64 KiB prefix, 10,000 sentences", lambda: rows(["a\n" * 10_000], option("prefix", "a " * 32_000))),
     _hard("64 KiB prefix, 10,000 rows", lambda: rows(["a"] * 10_000, option("prefix", "a " * 32_000)), BUSY),
     _hard(

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from t2x.cli.deploy import DEPLOY_FLAGS, deploy, find_export, image_name
 from t2x.cli.flags import add_option_flags, add_switch, add_version_flag, whole_number
 from t2x.cli.progress import Progress
-from t2x.cli.quiet import import_tensorflow
+from t2x.cli.quiet import ONEDNN_SWITCH, import_tensorflow
 from t2x.cli.signals import sigterm_as_interrupt
 from t2x.cli.t2t_flags import add_trainer_flags, expand_absl_forms
 from t2x.exporter.deployment.folder import check_folder
@@ -103,6 +103,7 @@ def _export(parser: _Parser, args: argparse.Namespace, progress: Progress) -> Pa
     folder = export(spec, export_dir, settings, progress=progress)
     command = serve_command(folder, server_flags(settings))
     print(f"Exported {spec.source} to {folder}\nServe it with:\n  {command}")
+    print(f"tensorflow_model_server takes the same flags; set {ONEDNN_SWITCH}=1 in its environment.")
     print(f"For many callers at once, add:\n  {' '.join(BATCHING_FLAGS)}")
     return folder
 

@@ -1,16 +1,22 @@
-"""Importing TensorFlow without its log noise."""
+"""Importing TensorFlow with its fastest kernels, and without its log noise."""
 
 import importlib
 import logging
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+# TensorFlow leaves oneDNN off on x86-64 CPUs without VNNI, though it is a sixth faster in float32 there too.
+ONEDNN_SWITCH = "TF_ENABLE_ONEDNN_OPTS"
+
 
 def import_tensorflow() -> None:
     """Imports TensorFlow and tensorflow-text, silently unless the user has set TF_CPP_MIN_LOG_LEVEL."""
+    if platform.machine() == "x86_64":
+        os.environ.setdefault(ONEDNN_SWITCH, "1")
     if os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         importlib.import_module("tensorflow_text")
         return

@@ -19,8 +19,8 @@ from t2x.exporter.tracing import row_lengths, take_rows, traced_once, widen
 # A batch is large enough for the products to outweigh reading the weights, and small enough to stay in cache.
 _BATCH_HYPOTHESES = 256
 _BATCH_TOKENS = 1536
-# A step with fewer hypotheses goes mostly on reading the weights, so such a batch may take twice the tokens.
-_FEW_HYPOTHESES = 64
+# Greedy search and long rows put few hypotheses in a batch, so theirs may take twice the tokens.
+_LONG_ROW = 128
 
 
 class Job(NamedTuple):
@@ -112,9 +112,9 @@ class Decoder:
         shape = self._shape(job)
         forced_steps = tf.reduce_sum(tf.cast(job.goals.prefix != NO_TOKEN, tf.int32), axis=1)
         sizes = tf.reduce_max([row_lengths(job.source), forced_steps, job.goals.min_steps], axis=0)
-        width, by_tokens = shape.beam * shape.levels, _BATCH_TOKENS // tf.maximum(sizes, 1)
-        stretched = tf.clip_by_value(_FEW_HYPOTHESES // width, by_tokens, 2 * by_tokens)
-        capacities = tf.minimum(_BATCH_HYPOTHESES // width, stretched)
+        width = shape.beam * shape.levels
+        room = tf.where((width == 1) | (sizes > _LONG_ROW), 2 * _BATCH_TOKENS, _BATCH_TOKENS)
+        capacities = tf.minimum(_BATCH_HYPOTHESES // width, room // tf.maximum(sizes, 1))
         groups = (shape.beam * WIDEST_GRID + shape.levels - 1) * len(self._variants) + shape.variant
         (tokens, places, lengths, scores, ended, entries, entry_counts), order = run_in_batches(
             self._search_batch,

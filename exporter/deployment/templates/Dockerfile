@@ -3,6 +3,8 @@ FROM tensorflow/serving:$tag
 COPY --chown=65534:65534 $model_folder /models/$model
 COPY --chown=65534:65534 monitoring.config /models/monitoring.config
 USER 65534:65534
+# The faster kernels, which TensorFlow would leave off on a CPU without VNNI.
+ENV TF_ENABLE_ONEDNN_OPTS=1
 
 # The status also lists versions that are loading or have failed, so its state is what counts.
 # The stock image has no curl.

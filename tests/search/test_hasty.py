@@ -1,0 +1,24 @@
+"""Which hypotheses the int8 search drops."""
+
+from types import SimpleNamespace
+
+import pytest
+import tensorflow as tf
+
+from t2x.exporter.search.hasty import worth_a_step
+from t2x.exporter.search.state import Hypotheses
+
+
+@pytest.mark.parametrize(
+    ("tokens", "scores", "n_best", "kept"),
+    [
+        ([[1, 2, 3], [1, 2, 4], [1, 2, 5]], [-1, -2.4, -2.6], 1, [True, True, False]),
+        ([[1, 2, 3], [1, 4, 3], [5, 2, 3]], [-1, -1.5, -1.5], 1, [True, True, False]),
+        ([[1, 2, 3], [4, 5, 6], [7, 5, 6]], [-1, -1.1, -1.6], 1, [True, True, False]),
+        ([[1, 2, 3], [4, 2, 3], [5, 2, 3]], [-1, -9, -99], 2, [True, True, True]),
+    ],
+    ids=["far behind", "ending as the best", "ending as another", "alternatives asked for"],
+)
+def test_the_allowed_gap_halves_with_each_shared_last_token(tokens, scores, n_best, kept):
+    live = Hypotheses(tf.constant([tokens]), tf.constant([scores], tf.float32))
+    assert worth_a_step(live, SimpleNamespace(n_best=tf.constant([n_best]))).numpy().tolist() == [kept]
