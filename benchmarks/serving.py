@@ -1,25 +1,21 @@
-"""One export of t5-small under many kinds of request: start-up, memory, each job over each transport, growth,
-and concurrent callers with and without server batching.
-"""
+"""One export of t5-small: start-up, memory, each job over each transport, and growth."""
 
 import argparse
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-import numpy as np
 import psutil
 
 from benchmarks.common import add_text_flag, read_lines, serve_export, timed
 from benchmarks.rivals import CORES, peak_bytes
 from benchmarks.subjects import Subject
 from t2x.client import Client, Translator
-from t2x.exporter.server_advice import BATCHING_FLAGS, server_flags
+from t2x.exporter.server_advice import server_flags
 from t2x.exporter.settings import ExportSettings
 from t2x.server.launch import RunningServer
 
@@ -69,24 +65,6 @@ def growth(server: RunningServer, lines: list[str], empty: float) -> None:
             )
 
 
-def _call_all(pool: ThreadPoolExecutor, calls: list[Any]) -> list[tuple[float, Any]]:
-    return list(pool.map(timed, calls))
-
-
-def concurrent_callers(server: RunningServer, lines: list[str], label: str) -> None:
-    with Client(server.grpc_url, model="model") as client:
-        for callers, count in ((1, 32), (4, 64), (16, 128)):
-            with ThreadPoolExecutor(callers) as pool:
-                calls = [partial(client.predict, [line]) for line in lines[:count]]
-                seconds, results = timed(partial(_call_all, pool, calls))
-            middle, p99 = np.percentile([latency * 1000 for latency, _ in results], [50, 99])
-            print(
-                f"{label}, {callers} callers: {count / seconds:.1f} sentences/s, "
-                f"median {middle:.0f} ms, p99 {p99:.0f} ms",
-                flush=True,
-            )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_text_flag(parser)
@@ -112,11 +90,8 @@ def main() -> None:
             first_request(server, lines[0])
             if args.start_only:
                 return
-            concurrent_callers(server, lines, "no batching")
             jobs(server, lines)
             growth(server, lines, empty)
-        with serve_export(folder, *server_flags(settings), *BATCHING_FLAGS) as server:
-            concurrent_callers(server, lines, "batching")
 
 
 if __name__ == "__main__":
