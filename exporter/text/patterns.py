@@ -38,9 +38,9 @@ _MODIFIER = r"\x{200D}\x{FE0E}\x{FE0F}\x{20E3}\x{E0020}-\x{E007F}"
 _EMOJI = rf"(?:[{_PICTURE}]|[\d#*]\x{{FE0F}}?\x{{20E3}}|[\x{{A9}}-\x{{3299}}]\x{{FE0F}})[{_MODIFIER}]*"
 _CONTROL = rf"\x1B\[[\d;]*m|[\x00-\x08\x0E-\x1F\x7F{RESERVED}]"
 # Stand-ins are numbered on from any text that looks like one, and after these they would run out of digits.
-_HIGH_STAND_IN = r"(?:X|\bx)99\d{4,}|\[ ?99\d{4} ?\]"
+HIGH_STAND_IN = r"(?:X|\bx)99\d{4,}|\[ ?99\d{4} ?\]"
 
-_WORDS = "|".join([_URL, _EMAIL, _HOST_AND_PATH, _PLACEHOLDER, _HIGH_STAND_IN])
+_WORDS = "|".join([_URL, _EMAIL, _HOST_AND_PATH, _PLACEHOLDER, HIGH_STAND_IN])
 _ASIDES = "|".join([ENTITY, _EMOJI, _CONTROL])
 
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 from t2x.exporter.text.characters import ALPHABETIC, CLOSE, MARKS, OPEN, OPENNMT_PLACEHOLDER, Kind
 from t2x.exporter.text.entities import escape, read_letters
 from t2x.exporter.text.markup import find_tags
-from t2x.exporter.text.patterns import find_patterns
+from t2x.exporter.text.patterns import HIGH_STAND_IN, find_patterns
 from t2x.exporter.text.pieces import Pieces, find_spans, join, matches, split_at
 from t2x.exporter.text.vectors import as_int, following, previous, starts_run
 from t2x.exporter.text.vocabulary import Vocabulary
@@ -43,7 +43,7 @@ def take_out_spans(
 ) -> tuple[tf.Tensor, Spans, tf.Tensor]:
     """The skeleton of each row [batch], the spans of all rows, and each row's error."""
     # Most requests hold nothing that could start a span, and are spared the search.
-    plain = tf.reduce_all(matches(texts, _PLAIN) & ~matches(texts, r"(?i).*www\..*"))
+    plain = tf.reduce_all(matches(texts, _PLAIN) & ~matches(texts, rf".*(?:(?i:www)\.|{HIGH_STAND_IN}).*"))
     no_numbers = tf.zeros([0], tf.int32)
     no_spans = Spans(tf.zeros([0], tf.string), no_numbers, tf.zeros([0], tf.bool), *[no_numbers] * 3)
     return tf.cond(
