@@ -18,7 +18,7 @@ from t2x.exporter.settings import ExportSettings
 from t2x.server.launch import RunningServer
 
 # Threads, and the milliseconds for which a batch waits to fill.
-OTHER_PARAMETERS = ((1, 0), (1, 10), (CORES, 10))
+OTHER_PARAMETERS = ((CORES, 0), (1, 0), (1, 10))
 
 
 def _call_all(pool: ThreadPoolExecutor, calls: list[Any]) -> list[tuple[float, Any]]:

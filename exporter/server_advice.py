@@ -19,10 +19,10 @@ def server_flags(settings: ExportSettings) -> list[str]:
 
 
 def batching_parameters(settings: ExportSettings) -> str:
-    """Whatever arrives while the threads are busy goes in the next batch, so nothing waits for a timeout."""
+    """Callers that were answered together come back together, and a short wait keeps them in one batch."""
     parameters = {
         "max_batch_size": settings.limits.max_rows,  # the server refuses a request with more rows
-        "batch_timeout_micros": 0,
+        "batch_timeout_micros": 10_000,
         "num_batch_threads": settings.parallel_batches,
     }
     return "".join(f"{name} {{ value: {value} }}\n" for name, value in parameters.items())
