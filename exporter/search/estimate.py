@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from t2x.exporter.networks.transformer import PackedLogits
-from t2x.exporter.search.adjustments import Adjustment
+from t2x.exporter.search.adjustments import Adjustment, is_forced
 from t2x.exporter.search.packed import SelectPacked, adjusted_rows
 from t2x.exporter.search.select import Blocks
 from t2x.exporter.search.state import IMPOSSIBLE, Extensions, Goals, Hypotheses
@@ -30,12 +30,16 @@ def select_estimating(adjustments: Sequence[Adjustment], end_id: int | None) -> 
         # Read first, so that a ban can write into the logits without copying them.
         with tf.control_dependencies(ends):
             logits = adjusted_rows(values, prediction.filled, adjustments, live, goals).logits
+        beam = tf.shape(live.scores)[1]
+        # A forced token is certain, so nothing keeps a share beside it.
+        free = ~tf.gather(is_forced(live, goals), prediction.filled[:, None] // beam)
         unseen = [
-            tf.where(tf.gather(logits, [end_id], axis=1) == IMPOSSIBLE, end, IMPOSSIBLE) for end in ends
+            tf.where(free & (tf.gather(logits, [end_id], axis=1) == IMPOSSIBLE), end, IMPOSSIBLE)
+            for end in ends
         ]
         blocks = Blocks(logits, factor)
         normalizer = tf.gather(_estimate_normalizer(logits, blocks, factor, unseen), prediction.rows)
-        return blocks.best(prediction.rows, normalizer, live.scores, 2 * tf.shape(live.scores)[1])
+        return blocks.best(prediction.rows, normalizer, live.scores, 2 * beam)
 
     return select
 

@@ -32,6 +32,9 @@ class HastyTransformers(Transformers):
     def is_done(
         self, best_live: tf.Tensor, finished: tf.Tensor, length: tf.Tensor, goals: Goals
     ) -> tf.Tensor:
-        hoped = best_live / self.divisor(length + _FREE_TOKENS, tf.shape(finished)[1], goals)
+        beam = tf.shape(finished)[1]
+        hoped = best_live / self.divisor(length + _FREE_TOKENS, beam, goals)
         hopeless = (hoped < last_wanted(finished, goals)) & (goals.length_norm <= 1)
-        return hopeless | super().is_done(best_live, finished, length, goals)
+        # With their rivals dropped, unlikely endings can fill the beam while the best hypothesis is live.
+        leads = (best_live / self.divisor(length, beam, goals) > finished[:, 0]) & (goals.n_best == 1)
+        return hopeless | (super().is_done(best_live, finished, length, goals) & ~leads)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tensorflow.core.framework.node_def_pb2 import NodeDef
+from tensorflow.core.framework.variable_pb2 import VariableDef
 from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 
 from t2x.exporter.errors import ExportError
@@ -35,6 +36,8 @@ def _runnable_nodes(meta_graph: MetaGraphDef) -> list[NodeDef]:
     """Those behind signatures, initialisers and saved functions, but not the saver that every graph has."""
     roots = [meta_graph.saver_def.restore_op_name]
     roots += [name for listed in meta_graph.collection_def.values() for name in listed.node_list.value]
+    if local_variables := meta_graph.collection_def.get("local_variables"):
+        roots += [VariableDef.FromString(each).initializer_name for each in local_variables.bytes_list.value]
     for signature in meta_graph.signature_def.values():
         for output in signature.outputs.values():
             sparse = output.coo_sparse

@@ -208,6 +208,21 @@ def test_a_saved_models_graph_is_not_run(tmp_path, mark):
         wrap(tmp_path / "saved", tmp_path / "export")
 
 
+def test_wrap_runs_no_local_initialiser_that_writes(tmp_path, mark):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        with tf.control_dependencies([tf.io.write_file(str(mark), "text")]):
+            first_value = tf.constant(1.0)
+        v1.Variable(first_value, collections=[v1.GraphKeys.LOCAL_VARIABLES])
+        number = v1.placeholder(tf.float32, [])
+        builder = v1.saved_model.Builder(str(tmp_path / "saved"))
+        signature = v1.saved_model.predict_signature_def({"number": number}, {"twice": 2 * number})
+        builder.add_meta_graph_and_variables(session, ["serve"], {"serving_default": signature})
+        builder.save()
+    with pytest.raises(ExportError, match="uses WriteFile"):
+        wrap(tmp_path / "saved", tmp_path / "export")
+
+
 @pytest.mark.parametrize(
     "write",
     [

@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -78,8 +79,13 @@ def server(folder):
         target_tokenizer=tokenizer,
         rules=SearchRules(start_id=1, end_id=2, finish=TransformersFinish()),
     )
-    settings = {"int8": ExportSettings(quantize="int8")}
-    with serve_exports(folder, {"float32": spec, "int8": spec}, settings=settings) as running:
+    specs = {
+        "float32": spec,
+        "int8": spec,
+        "forced": replace(spec, rules=replace(spec.rules, forced_first_id=9)),
+    }
+    settings = dict.fromkeys(["int8", "forced"], ExportSettings(quantize="int8"))
+    with serve_exports(folder, specs, settings=settings) as running:
         yield running
 
 
@@ -103,6 +109,12 @@ def test_answers_score_as_in_float32(server, beam_size):
         exact = float32.translate(TEXTS, raw=True, beam_size=beam_size, min_length=1, max_length=1)
     assert [result.score for result in found] == pytest.approx([result.score for result in exact], abs=0.15)
     assert sum(ours.text == theirs.text for ours, theirs in zip(found, exact, strict=True)) >= 20
+
+
+def test_a_forced_first_token_is_certain(server):
+    with Translator(server.grpc_url, model="forced", timeout=120) as translator:
+        found = translator.translate(TEXTS, raw=True, beam_size=4, max_length=1)
+    assert {(result.text, result.score) for result in found} == {(CHARACTERS[9], 0)}
 
 
 @pytest.mark.parametrize("beam_size", [1, 4, 5])
