@@ -13,7 +13,7 @@ from t2x.exporter.networks.onednn import without_kernel_copies
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
 from t2x.exporter.networks.stack import Memory, Remember, Stack
 from t2x.exporter.networks.weights import PackedWeights
-from t2x.exporter.ragged import enclose
+from t2x.exporter.ragged import enclose, row_ids
 from t2x.exporter.tracing import row_lengths, take_rows, traced_once
 
 
@@ -100,7 +100,7 @@ class Transformer(tf.Module):
     @without_kernel_copies()
     def encoding(self, source: tf.RaggedTensor) -> tf.Tensor:
         """The mean of the encoder's output, [batch, width]."""
-        return tf.math.segment_mean(self._encode(Sequences(source, self._heads)), source.value_rowids())
+        return tf.math.segment_mean(self._encode(Sequences(source, self._heads)), row_ids(source))
 
     @without_kernel_copies()
     def forced_logits(self, source: tf.RaggedTensor, inputs: tf.RaggedTensor) -> tf.Tensor:
