@@ -44,6 +44,7 @@ def export(
         task=spec.task,
         toolkit=spec.toolkit,
         source=spec.source,
+        commit=spec.commit,
         source_lang=spec.source_lang,
         target_lang=spec.target_lang,
         source_langs=tuple(spec.source_langs),

@@ -31,6 +31,7 @@ class ModelSpec:
     task: Literal["translation", "generation"] = "translation"
     toolkit: str = "custom"
     source: str = "custom"  # a model's name or its folder's name, never a full path
+    commit: str | None = None  # of a model that was fetched from Hugging Face
     source_lang: str | None = None  # for a multilingual model, the default among source_langs
     target_lang: str | None = None
     source_langs: Mapping[str, Language] = field(default_factory=dict)

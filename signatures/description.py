@@ -32,6 +32,7 @@ class Description:
     source_langs: tuple[str, ...] = ()
     target_langs: tuple[str, ...] = ()
     device: str = "cpu"  # what it was exported for
+    commit: str | None = None  # of a model that was fetched from Hugging Face
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
