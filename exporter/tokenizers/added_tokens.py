@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import tensorflow as tf
 
 from t2x.exporter.ops.ragged import enclose, keep_values, split_at_byte
-from t2x.exporter.ops.strings import lookup_table
+from t2x.exporter.ops.strings import join_rows, lookup_table
 
 # Unicode's White_Space property.
 WHITESPACE = (
@@ -15,6 +15,7 @@ WHITESPACE = (
     "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
 )
 CUT = b"\xff"  # marks where to split; no UTF-8 text holds this byte
+PLAIN = b"\xfe"  # nor this one; inside the spelling of an added token, it makes that ordinary text
 ABSENT = -1
 
 
@@ -61,7 +62,7 @@ class AddedTokenFinder(tf.Module):
             text = tf.strings.regex_replace(text, pattern, rewrite)
         parts = split_at_byte(text, CUT)
         added_ids = self._ids.lookup(parts.values)
-        ids = ordinary(tf.where(added_ids == ABSENT, parts.values, ""))
+        ids = ordinary(join_rows(split_at_byte(tf.where(added_ids == ABSENT, parts.values, ""), PLAIN)))
         ids = enclose(ids, end=[added_ids])
         ids = keep_values(ids, ids.values != ABSENT)
         return tf.RaggedTensor.from_row_splits(
