@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 OUT_OF_TIME = "The request ran out of time"
 
 
+class Unchosen(int):
+    """A limit's default, where a model's own measure may take its place."""
+
+
 def _limit(default: int, help: str) -> int:
     return field(default=default, metadata={"help": help})
 
@@ -17,7 +21,10 @@ class Limits:
     max_rows: int = _limit(10_000, "rows in one request")
     max_request_bytes: int = _limit(2**24, "bytes of text in one request, and of its distinct options")
     max_answer_bytes: int = _limit(2**27, "bytes of text in one answer, at which its work stops")
-    max_source_tokens: int = _limit(1024, "source tokens in one unsplit segment")
+    max_source_tokens: int = _limit(
+        Unchosen(1024),
+        "source tokens in one unsplit segment; a language model takes all its positions",
+    )
     max_beam_size: int = _limit(32, "the largest beam_size")
     max_n_best: int = _limit(5, "the largest n_best, and the width of the translations output")
     max_output_tokens: int = _limit(2048, "the largest max_length")

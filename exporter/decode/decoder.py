@@ -16,7 +16,7 @@ from t2x.exporter.search.grid import WIDEST_GRID, notes_of
 from t2x.exporter.search.loop import Search
 from t2x.exporter.search.sampling import fill_in_seeds
 from t2x.exporter.search.shapes import Shapes
-from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, NOWHERE, DecodeParams, params_from
+from t2x.exporter.search.state import IMPOSSIBLE, NO_TOKEN, NOWHERE, DecodeParams, is_among, params_from
 from t2x.exporter.search.trace import FIELDS
 from t2x.exporter.search.variants import is_compilable, needs_full_search
 
@@ -215,9 +215,7 @@ class Decoder:
         tokens, places = (
             tf.gather(each, tf.minimum(slot, beam - 1), axis=1) for each in (found.tokens, found.places)
         )
-        is_end = (
-            tf.zeros_like(tokens, tf.bool) if self._rules.end_id is None else tokens == self._rules.end_id
-        )
+        is_end = is_among(tokens, self._rules.end_ids)
         is_text = filled[:, :, None] & (tokens != NO_TOKEN) & ~is_end
         if self._rules.scores_past_limit:
             is_text &= tf.range(tf.shape(tokens)[2]) < params.max_steps[:, None, None] - 1

@@ -71,7 +71,7 @@ def _checking_endpoint(model: Model, description: Description) -> Endpoint:
     plain = describe_endpoint(description)
     if not model.compiled_searches:
         return plain
-    check = ShapeCheck(model.compiled_searches, model.spec.rules.end_id)
+    check = ShapeCheck(model.compiled_searches, model.spec.rules.end_ids)
 
     def check_and_describe(inputs: Tensors) -> Tensors:
         first = tf.concat([tf.reshape(inputs["request"], [-1]), [""]], 0)[0]

@@ -35,7 +35,7 @@ from t2x.exporter.settings import ExportSettings
 from t2x.exporter.spec import DecodingFiles, ModelSpec
 from t2x.exporter.tokenizers.opennmt.settings import PLACEHOLDER_OPEN
 from t2x.exporter.tokenizers.opennmt.tokenizer import OpenNmtSpec
-from t2x.signatures.limits import Limits
+from t2x.signatures.limits import Limits, Unchosen
 from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS, Option
 
 
@@ -146,10 +146,11 @@ def options_for(spec: ModelSpec) -> dict[str, Option]:
 def limits_for(spec: ModelSpec, settings: ExportSettings) -> Limits:
     if spec.max_positions is None:
         return settings.limits
+    limits = settings.limits
+    if spec.task == "generation" and isinstance(limits.max_source_tokens, Unchosen):
+        limits = replace(limits, max_source_tokens=spec.max_positions)
     capped = ("max_source_tokens", "max_output_tokens", "max_num_generate")
-    return replace(
-        settings.limits, **{name: min(getattr(settings.limits, name), spec.max_positions) for name in capped}
-    )
+    return replace(limits, **{name: min(getattr(limits, name), spec.max_positions) for name in capped})
 
 
 def _arithmetic(settings: ExportSettings) -> Arithmetic:

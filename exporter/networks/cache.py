@@ -13,7 +13,7 @@ import tensorflow as tf
 from t2x.exporter.networks.heads import HIDDEN
 from t2x.exporter.networks.layers import KeysAndValues
 from t2x.exporter.networks.xla import write_slice
-from t2x.exporter.ops.tracing import is_compiling
+from t2x.exporter.ops.tracing import is_compiling, resize
 
 
 class Cache(NamedTuple):
@@ -45,6 +45,23 @@ class Cache(NamedTuple):
         positions = tf.range(tf.shape(layers[0].keys)[2]) - lengths[:, None]
         ancestry = tf.tile(tf.where(positions < 0, 0.0, HIDDEN)[:, None], [1, beam, 1])
         return cls(layers, ancestry, positions, tf.constant(0))
+
+    @classmethod
+    def for_chunk(
+        cls, layers: tuple[KeysAndValues, ...], lengths: tf.Tensor, start: tf.Tensor, size: tf.Tensor
+    ) -> Self:
+        """With room to read `size` places of the prompts from `start` on, in one step.
+
+        The places take the part of a beam's hypotheses, and each descends from those before it.
+        """
+        slots = tf.range(start + size)
+        seen = tf.where(slots < slots[start:, None], 0.0, HIDDEN)
+        return cls(
+            layers=tf.nest.map_structure(lambda tensor: resize(tensor, 2, start + size), layers),
+            ancestry=tf.tile(seen[None], [tf.size(lengths), 1, 1]),
+            positions=slots - lengths[:, None],
+            free_group=start // size,
+        )
 
     def groups_in_use(self, rows: tf.Tensor) -> tf.Tensor:
         """How many groups, of a slot for each hypothesis, hold the live slots of each of these rows."""

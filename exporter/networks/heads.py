@@ -4,8 +4,11 @@ One gather does the splitting, the padding and the transposition, so the product
 A compiled function's sizes are fixed, so there the padding stays among the rows.
 """
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.ops.tracing import is_compiling, round_up, row_lengths, true_indices
@@ -14,14 +17,17 @@ HIDDEN = -1e30  # an attention bias that hides a place
 # Sizes come in multiples of these, since oneDNN compiles a kernel for each new shape.
 PLACE_MULTIPLE = 16
 _ROW_MULTIPLE = 8
+_SWAP = [0, 2, 1, 3]  # heads and places
 
 
 class Layout(Protocol):
-    def split(self, packed: tf.Tensor, parts: int) -> list[tf.Tensor]:
-        """[rows, parts * heads * depth] to `parts` tensors [batch, heads, places, depth]."""
+    """Its heads are those of the keys. Queries that share such a head stand in it as further places."""
 
-    def merge(self, by_head: tf.Tensor, depth: int) -> tf.Tensor:
-        """[batch, heads, places, depth] to [rows, heads * depth]."""
+    def split(self, packed: tf.Tensor, groups: Sequence[int]) -> list[tf.Tensor]:
+        """Parts [rows, heads * group * depth], side by side, to [batch, heads, places * group, depth]."""
+
+    def merge(self, by_head: tf.Tensor, width: int) -> tf.Tensor:
+        """The reverse for one part, whose group * depth is `width`."""
 
 
 class _Padded(NamedTuple):
@@ -30,12 +36,19 @@ class _Padded(NamedTuple):
     batch: tf.Tensor
     heads: int
 
-    def split(self, packed: tf.Tensor, parts: int) -> list[tf.Tensor]:
-        shape = [self.batch, -1, parts, self.heads, packed.shape[1] // (parts * self.heads)]
-        return tf.unstack(tf.transpose(tf.reshape(packed, shape), [2, 0, 3, 1, 4]), parts)
+    def split(self, packed: tf.Tensor, groups: Sequence[int]) -> list[tf.Tensor]:
+        depth = packed.shape[1] // (sum(groups) * self.heads)
+        parts = tf.split(packed, [self.heads * group * depth for group in groups], axis=1)
+        by_place = [
+            tf.reshape(part, [self.batch, -1, self.heads, part.shape[1] // self.heads]) for part in parts
+        ]
+        return [
+            tf.reshape(tf.transpose(part, _SWAP), [self.batch, self.heads, -1, depth]) for part in by_place
+        ]
 
-    def merge(self, by_head: tf.Tensor, depth: int) -> tf.Tensor:
-        return tf.reshape(tf.transpose(by_head, [0, 2, 1, 3]), [-1, self.heads * depth])
+    def merge(self, by_head: tf.Tensor, width: int) -> tf.Tensor:
+        by_place = tf.transpose(tf.reshape(by_head, [self.batch, self.heads, -1, width]), _SWAP)
+        return tf.reshape(by_place, [-1, self.heads * width])
 
 
 class _Packed:
@@ -45,17 +58,24 @@ class _Packed:
         """`filled` [rows] is the flat place of each packed row."""
         places = tf.shape(rows)[1]
         self._heads = heads
-        self._rows = rows[:, None, :]
+        self._rows = rows[:, None, :, None]
         head = tf.range(heads)
         self._merge = (filled // places * (heads * places) + filled % places)[:, None] + head * places
+        self._sources = cache(self._sources_of)  # every layer asks for the same
 
-    def split(self, packed: tf.Tensor, parts: int) -> list[tf.Tensor]:
-        slices = tf.reshape(packed, [-1, packed.shape[1] // (parts * self._heads)])
-        first = self._rows * (parts * self._heads) + tf.range(self._heads)[:, None]
-        return [tf.gather(slices, first + part * self._heads if part else first) for part in range(parts)]
+    def split(self, packed: tf.Tensor, groups: Sequence[int]) -> list[tf.Tensor]:
+        slices = tf.reshape(packed, [-1, packed.shape[1] // (sum(groups) * self._heads)])
+        return [tf.gather(slices, sources) for sources in self._sources(*groups)]
 
-    def merge(self, by_head: tf.Tensor, depth: int) -> tf.Tensor:
-        return tf.reshape(tf.gather(tf.reshape(by_head, [-1, depth]), self._merge), [-1, self._heads * depth])
+    def merge(self, by_head: tf.Tensor, width: int) -> tf.Tensor:
+        return tf.reshape(tf.gather(tf.reshape(by_head, [-1, width]), self._merge), [-1, self._heads * width])
+
+    def _sources_of(self, *groups: int) -> list[tf.Tensor]:
+        """For each part, the slice that stands at each of its [batch, heads, places * group]."""
+        in_row = np.arange(sum(groups) * self._heads, dtype=np.int32)
+        parts = np.split(in_row, np.cumsum(groups[:-1], dtype=int) * self._heads)
+        first, shape = self._rows * len(in_row), [tf.shape(self._rows)[0], self._heads, -1]
+        return [tf.reshape(first + part.reshape(self._heads, 1, -1), shape) for part in parts]
 
 
 class Beams:

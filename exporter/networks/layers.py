@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.networks import spec
 from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.heads import Layout
 from t2x.exporter.networks.linear import PLAIN, Linear, Normalizer, Role, Scaled, side_by_side, times
+from t2x.exporter.networks.rotary import Rotation
 from t2x.exporter.networks.weights import Store, optional
 
 _ACTIVATIONS = {
@@ -27,6 +29,10 @@ class Style:
     settings: spec.TransformerSpec
     arithmetic: Arithmetic
     store: Store
+
+    @property
+    def key_heads(self) -> int:
+        return self.settings.heads // self.settings.query_heads_per_key
 
     def linear(self, dense: spec.Dense, role: Role = PLAIN) -> Linear:
         return self.arithmetic.linear(dense, self.store, role)
@@ -46,6 +52,7 @@ class AttentionMask(NamedTuple):
 
     bias: tf.Tensor  # [batch, heads, queries, keys]
     distances: tf.Tensor  # [batch, queries, keys]: key position - query position
+    rotation: Rotation | None = None
 
 
 def by_distance(table: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
@@ -98,11 +105,35 @@ class FeedForward(Block):
         return self._leave(x, inner)
 
 
+class _HeadNorms(tf.Module):
+    """The norms of each query and key. They take the query's scale, which they would otherwise undo."""
+
+    def __init__(self, style: Style, queries: spec.Norm, keys: spec.Norm) -> None:
+        super().__init__()
+        self._standardize = style.normalizer(keys).standardize
+        query_scales = [queries.scale * style.settings.query_scale] * style.settings.heads
+        self._scales = style.store(np.concatenate(query_scales + [keys.scale] * style.key_heads))
+        self._depth = len(keys.scale)
+
+    def __call__(self, projected: tf.Tensor) -> tf.Tensor:
+        scales = self._scales()
+        heads, values = tf.split(projected, [scales.shape[0], -1], axis=1)
+        standard = self._standardize(tf.reshape(heads, [-1, self._depth])).resolve()
+        return tf.concat([tf.reshape(standard, [-1, scales.shape[0]]) * scales, values], axis=1)
+
+
 class SelfAttention(Block):
     def __init__(self, style: Style, weights: spec.Attention) -> None:
-        first = side_by_side(times(weights.query, style.settings.query_scale), weights.key, weights.value)
+        query, self._head_norms = weights.query, None
+        if weights.query_norm and weights.key_norm:
+            self._head_norms = _HeadNorms(style, weights.query_norm, weights.key_norm)
+        else:
+            query = times(query, style.settings.query_scale)
+        first = side_by_side(query, weights.key, weights.value)
         super().__init__(style, weights.norm, first, weights.output)
-        self.depth = weights.value.kernel.shape[1] // style.settings.heads
+        self.depth = weights.value.kernel.shape[1] // style.key_heads
+        self.window = weights.window
+        self._group = style.settings.query_heads_per_key
         self._relative_keys = optional(style.store, weights.relative_keys)
         self._relative_values = optional(style.store, weights.relative_values)
 
@@ -114,7 +145,12 @@ class SelfAttention(Block):
         remember: Callable[[KeysAndValues], KeysAndValues] | None,
     ) -> tf.Tensor:
         """`remember` adds the new keys and values to the earlier ones, and returns them all."""
-        queries, keys, values = layout.split(self._enter(x).resolve(), parts=3)
+        projected = self._enter(x).resolve()
+        if self._head_norms:
+            projected = self._head_norms(projected)
+        if mask.rotation:
+            projected = mask.rotation(projected)
+        queries, keys, values = layout.split(projected, [self._group, 1, 1])
         keys, values = tf.cast(keys, self._stored), tf.cast(values, self._stored)
         if remember:
             keys, values = remember(KeysAndValues(keys, values))
@@ -127,7 +163,7 @@ class SelfAttention(Block):
         context = self._matmul(attention, values)
         if self._relative_values is not None:
             context += self._per_query(attention, by_distance(self._relative_values(), mask.distances))
-        return self._leave(x, Scaled(layout.merge(context, self.depth)))
+        return self._leave(x, Scaled(layout.merge(context, self._group * self.depth)))
 
     def _per_query(self, by_head: tf.Tensor, matrices: tf.Tensor, *, transpose: bool = False) -> tf.Tensor:
         """Multiplies [batch, heads, queries, n] by each query's own matrix [batch, queries, n, m]."""
@@ -145,14 +181,14 @@ class CrossAttention(Block):
 
     def memorize(self, encoded: tf.Tensor, layout: Layout) -> KeysAndValues:
         both = tf.cast(self._keys_and_values(Scaled(encoded)).resolve(), self._stored)
-        keys, values = layout.split(both, parts=2)
+        keys, values = layout.split(both, [1, 1])
         # Transposed once here, which nearly halves the product at each step.
         return KeysAndValues(tf.linalg.matrix_transpose(keys), values)
 
     def __call__(
         self, x: tf.Tensor, layout: Layout, memory: KeysAndValues, bias: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        (queries,) = layout.split(self._enter(x).resolve(), parts=1)
+        (queries,) = layout.split(self._enter(x).resolve(), [1])
         attention = self._softmax(self._matmul(queries, memory.keys) + bias)
         return self._leave(
             x, Scaled(layout.merge(self._matmul(attention, memory.values), self._depth))

@@ -35,6 +35,10 @@ class Attention:
     # Both [2 * reach + 1, depth], indexed by clip(key position - query position) + reach.
     relative_keys: Array | None = None
     relative_values: Array | None = None
+    # Both or neither: scales [depth] of a norm over each head, before any rotation.
+    query_norm: Norm | None = None
+    key_norm: Norm | None = None
+    window: int | None = None  # a query sees only this many positions, its own included
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,13 @@ class PositionTable:
 
 
 @dataclass(frozen=True)
+class Rotary:
+    """Adds no signal, but turns each query and key by position * frequency."""
+
+    frequencies: Array  # [depth / 2]
+
+
+@dataclass(frozen=True)
 class Stack:
     """An encoder or a decoder. Its input is embedding * embedding_scale + offset + positions."""
 
@@ -77,7 +88,7 @@ class Stack:
     embedding_scale: float = 1.0
     zero_id: int | None = None  # an id that embeds to zeros, whatever its row holds
     offset: Array | None = None  # [width]
-    positions: Sinusoids | PositionTable | None = None
+    positions: Sinusoids | PositionTable | Rotary | None = None
     embedding_norm: Norm | None = None  # applied to that input
     # Added to self-attention logits: [2 * reach + 1, heads], indexed like Attention.relative_keys.
     position_bias: Array | None = None
@@ -95,6 +106,7 @@ class TransformerSpec:
     norm_place: Literal["before", "after"]  # x + f(norm(x)), or norm(x + f(x))
     norm_epsilon: float
     activation: Activation
+    query_heads_per_key: int = 1  # in a language model, so many neighbouring heads share keys and values
     output_scale: float = 1.0  # multiplies the decoder's output
     output_bias: Array | None = None  # [vocab]
     attention_head: int | None = None  # the last layer's head that is reported; None is the mean of them

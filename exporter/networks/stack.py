@@ -7,7 +7,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from t2x.exporter.networks import spec
-from t2x.exporter.networks.heads import Layout
+from t2x.exporter.networks.heads import HIDDEN, Layout
 from t2x.exporter.networks.layers import (
     AttentionMask,
     CrossAttention,
@@ -18,6 +18,7 @@ from t2x.exporter.networks.layers import (
     by_distance,
 )
 from t2x.exporter.networks.linear import Linear
+from t2x.exporter.networks.rotary import Rotation
 from t2x.exporter.networks.weights import optional
 
 # Takes a layer's number and its new keys and values, and returns all that the layer is to attend to.
@@ -46,6 +47,8 @@ class Stack(tf.Module):
             if isinstance(weights.positions, spec.PositionTable)
             else None
         )
+        self._rotary = weights.positions if isinstance(weights.positions, spec.Rotary) else None
+        self._heads, self._key_heads = style.settings.heads, style.key_heads
         self._embedding_norm = style.normalizer(weights.embedding_norm) if weights.embedding_norm else None
         self._position_bias = optional(style.store, weights.position_bias)
         self._self_attention = [SelfAttention(style, layer.self_attention) for layer in weights.layers]
@@ -55,9 +58,10 @@ class Stack(tf.Module):
         self._feed_forward = [FeedForward(style, layer.feed_forward) for layer in weights.layers]
         self._final_norm = style.normalizer(weights.final_norm, output_scale) if weights.final_norm else None
         self._output_scale = output_scale
+        self._windows = tuple({attention.window: None for attention in self._self_attention})
         self.depths = tuple(attention.depth for attention in self._self_attention)
 
-    def embed(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+    def _embed(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """Ids [rows] at positions [rows or 1] to activations [rows, width]."""
         x = self._embedding.columns(ids) * self._embedding_scale
         if self._zero_id is not None:
@@ -84,20 +88,33 @@ class Stack(tf.Module):
 
     def __call__(
         self,
-        x: tf.Tensor,
+        ids: tf.Tensor,
+        positions: tf.Tensor,
         layout: Layout,
         mask: AttentionMask,
         memory: Memory | None = None,
         remember: Remember | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor | None]:
         """The output [rows, width], and the last cross-attention [batch, heads, queries, places]."""
-        attention = None
-        if self._position_bias is not None:
-            position_bias = tf.transpose(by_distance(self._position_bias(), mask.distances), [0, 3, 1, 2])
-            mask = mask._replace(bias=mask.bias + position_bias)
+        x, attention = self._embed(ids, positions), None
+        if self._rotary:
+            mask = mask._replace(rotation=Rotation.at(positions, self._rotary, self._heads, self._key_heads))
+        masks = {window: self._mask_within(window, mask) for window in self._windows}
         for layer, self_attention in enumerate(self._self_attention):
+            mask = masks[self_attention.window]
             x = self_attention(x, layout, mask, partial(remember, layer) if remember else None)
             if memory:
                 x, attention = self._cross_attention[layer](x, layout, memory.layers[layer], memory.padding)
             x = self._feed_forward[layer](x)
         return self._final_norm(x) if self._final_norm else x * self._output_scale, attention
+
+    def _mask_within(self, window: int | None, mask: AttentionMask) -> AttentionMask:
+        """The mask as the layers with this window add it."""
+        bias = mask.bias
+        if self._position_bias is not None:
+            bias += tf.transpose(by_distance(self._position_bias(), mask.distances), [0, 3, 1, 2])
+        if window:
+            bias = tf.where(mask.distances[:, None] > -window, bias, HIDDEN)
+        if self._heads > self._key_heads:
+            bias = tf.repeat(bias, self._heads // self._key_heads, axis=2)
+        return mask._replace(bias=bias)

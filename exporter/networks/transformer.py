@@ -13,8 +13,21 @@ from t2x.exporter.networks.onednn import without_kernel_copies
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
 from t2x.exporter.networks.stack import Memory, Remember, Stack
 from t2x.exporter.networks.weights import OwnVariable, PackedWeights
-from t2x.exporter.ops.ragged import enclose, row_ids
-from t2x.exporter.ops.tracing import compiled, resize, round_up, row_lengths, take_rows, traced_once
+from t2x.exporter.ops.concurrency import give_way, once
+from t2x.exporter.ops.ragged import row_ids
+from t2x.exporter.ops.tracing import (
+    compiled,
+    repeat_while,
+    resize,
+    round_up,
+    row_lengths,
+    take_rows,
+    traced_once,
+    true_indices,
+)
+
+# Prompts are read about this many tokens at a time, so that memory follows their length and not its square.
+_CHUNK_TOKENS = 256
 
 
 class DecoderState(NamedTuple):
@@ -30,16 +43,25 @@ class PackedLogits(NamedTuple):
     rows: tf.Tensor  # [batch, beam]: the row of each hypothesis
 
 
+class _Output(NamedTuple):
+    """The decoder's, packed as `PackedLogits` are."""
+
+    values: tf.Tensor  # [rows, width]
+    filled: tf.Tensor
+    rows: tf.Tensor
+
+
 class Transformer(tf.Module):
     def __init__(self, spec: TransformerSpec, arithmetic: Arithmetic) -> None:
         super().__init__()
         self.vocab_size = len(spec.output_embedding)
         self.source_vocab_size = len((spec.encoder or spec.decoder).embedding)
-        self._heads = spec.heads
+        self._width = spec.output_embedding.shape[1]
         self._stored = arithmetic.stored
         self._attention_head = spec.attention_head
         weights = PackedWeights()
         style = Style(spec, arithmetic, weights.add if arithmetic.packs_weights else OwnVariable)
+        self._heads = style.key_heads
         # An embedding is a kernel [width, vocab], which makes the output product a third faster on a CPU.
         last_norm = spec.decoder.final_norm or spec.decoder.layers[-1].feed_forward.norm
         self._output = style.linear(
@@ -58,13 +80,14 @@ class Transformer(tf.Module):
         self._decoder = Stack(style, spec.decoder, embedding(spec.decoder.embedding), spec.output_scale)
         self._weights = weights.pack()
         # What a sentence's keys and values take, for each slot or source place.
-        self.bytes_per_place = 2 * spec.heads * sum(self._decoder.depths) * arithmetic.stored.size
+        self.bytes_per_place = 2 * self._heads * sum(self._decoder.depths) * arithmetic.stored.size
         self._read_source = traced_once(self._memorize, inline=False)
-        self._read_prompt = traced_once(self._encode_prompt, inline=False)
+        self._read_prompts = traced_once(self._read_in_chunks)
         self._read_padded_source = compiled(self._memorize)
-        self._read_padded_prompt = compiled(self._encode_prompt)
-        # Passes over the hypotheses whose token is negative; at least one must not be.
-        self.packed_step = traced_once(self._step, inline=False)
+        self._read_padded_prompt = compiled(self._read_at_once)
+        # Prompts and steps share one copy of the layers, and so of the weights that oneDNN keeps arranged.
+        self._advance = traced_once(self._run_decoder, inline=False)
+        self._predict = traced_once(self._logits, inline=False)
 
     def encode(
         self, source: tf.RaggedTensor, beam: tf.Tensor, places: tf.Tensor | None = None
@@ -77,8 +100,8 @@ class Transformer(tf.Module):
             memory = self._read_source(source) if padded is None else self._read_padded_source(padded)
             cache = Cache.empty(batch, beam, self._heads, self._decoder.depths, self._stored)
         else:
-            memory = Memory((), tf.zeros([batch, 1, 1, 1]))
-            prompts = self._read_prompt(source) if padded is None else self._read_padded_prompt(padded)
+            memory = _no_memory(batch)
+            prompts = self._read_prompts(source) if padded is None else self._read_padded_prompt(padded)
             cache = Cache.of_prompts(prompts, lengths, beam)
         # Adding tensors of one shape is several times faster than broadcasting at each step.
         padding = tf.broadcast_to(memory.padding, [batch, self._heads, beam, tf.shape(memory.padding)[3]])
@@ -114,6 +137,13 @@ class Transformer(tf.Module):
         packed, state = self.packed_step(state, tf.maximum(tokens, 0), position)
         return packed.logits.resolve(), state
 
+    def packed_step(
+        self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
+    ) -> tuple[PackedLogits, DecoderState]:
+        """Passes over the hypotheses whose token is negative; at least one must not be."""
+        output, state = self._advance(state, tokens, tf.reshape(position, [1, 1]))
+        return PackedLogits(self._predict(output.values), output.filled, output.rows), state
+
     def reorder(self, state: DecoderState, parents: tf.Tensor) -> DecoderState:
         return state._replace(cache=state.cache.reorder(parents))
 
@@ -130,30 +160,48 @@ class Transformer(tf.Module):
 
     @without_kernel_copies()
     def forced_logits(self, source: tf.RaggedTensor, inputs: tf.RaggedTensor) -> tf.Tensor:
-        return self._output(Scaled(self._decode_whole(inputs, self._read_source(source)))).resolve()
+        if self._encoder:
+            return self._logits(self._decode_whole(inputs, self._read_source(source))).resolve()
+        whole = tf.concat([source, inputs], axis=1)
+        is_input = tf.concat([tf.zeros_like(source), tf.ones_like(inputs)], axis=1).values > 0
+        return self._logits(tf.gather(self._decode_whole(whole), true_indices(is_input))).resolve()
 
     def _encode(self, source: Sequences) -> tf.Tensor:
         assert self._encoder
-        x = self._encoder.embed(source.ids, source.positions)
-        return self._encoder(x, source.layout, AttentionMask(source.padding, _distances(source.places)))[0]
+        mask = AttentionMask(source.padding, _distances(source.places))
+        return self._encoder(source.ids, source.positions, source.layout, mask)[0]
 
     @without_kernel_copies()
     def _memorize(self, ids: tf.RaggedTensor | tf.Tensor) -> Memory:
         source = Sequences(ids, self._heads)
         return Memory(self._decoder.memorize(self._encode(source), source.layout), source.padding)
 
-    @without_kernel_copies()
-    def _encode_prompt(self, ids: tf.RaggedTensor | tf.Tensor) -> tuple[KeysAndValues, ...]:
+    def _read_in_chunks(self, prompts: tf.RaggedTensor) -> tuple[KeysAndValues, ...]:
+        lengths = row_lengths(prompts)
+        batch, longest = tf.size(lengths), tf.reduce_max(lengths)
+        chunks = batch * longest // _CHUNK_TOKENS + 1
+        size = round_up(longest // chunks + 1, PLACE_MULTIPLE)
+        ids = resize(prompts.to_tensor(-1), 1, round_up(longest, size), -1)
+        memory = _no_memory(batch)
+
+        def read(start: tf.Tensor, layers: tuple[KeysAndValues, ...]) -> tuple[tf.Tensor, object]:
+            cache = Cache.for_chunk(layers, lengths, start, size)
+            state = DecoderState(memory, cache, lengths, memory.padding)
+            output, state = self._advance(state, ids[:, start : start + size], cache.positions[:, start:])
+            return give_way(once([output.rows], start + size)), state.cache.layers
+
+        empty = Cache.empty(batch, 1, self._heads, self._decoder.depths, self._stored)
+        first = tf.constant(0), empty.layers
+        return repeat_while(lambda now: now[0] < longest, lambda now: read(*now), first)[1]
+
+    def _read_at_once(self, prompts: tf.Tensor) -> tuple[KeysAndValues, ...]:
         layers = []
 
         def remember(layer: int, new: KeysAndValues) -> KeysAndValues:
             layers.append(new)
             return new
 
-        # One more token, which stays hidden, so that no prompt is empty.
-        self._decode_whole(
-            enclose(ids, end=[0]) if isinstance(ids, tf.RaggedTensor) else ids, remember=remember
-        )
+        self._decode_whole(prompts, remember=remember)
         return tuple(layers)
 
     def _decode_whole(
@@ -162,26 +210,32 @@ class Transformer(tf.Module):
         target = Sequences(ids, self._heads)
         distances = _distances(target.places)
         mask = AttentionMask(tf.where(distances > 0, HIDDEN, 0.0)[:, None], distances)
-        x = self._decoder.embed(target.ids, target.positions)
-        return self._decoder(x, target.layout, mask, memory, remember)[0]
+        return self._decoder(target.ids, target.positions, target.layout, mask, memory, remember)[0]
 
-    def _step(
-        self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
-    ) -> tuple[PackedLogits, DecoderState]:
+    def _run_decoder(
+        self, state: DecoderState, tokens: tf.Tensor, positions: tf.Tensor
+    ) -> tuple[_Output, DecoderState]:
+        """`positions` are [1, 1], or in a prompt [batch, beam]. They count from the prompt's end."""
         writer = CacheWriter(state.cache, self._heads)
-        mask = AttentionMask(writer.ancestry[:, None], state.cache.positions[:, None, :] - position)
+        mask = AttentionMask(writer.ancestry[:, None], state.cache.positions[:, None] - positions[:, :, None])
         beams = Beams(tokens, self._heads)
-        positions = position[None]
-        if not self._encoder:
-            positions = tf.gather(state.first_positions, beams.filled // tf.shape(tokens)[1]) + position
-        x = self._decoder.embed(beams.ids, positions)
-        x, attention = self._decoder(
-            x, beams.layout, mask, state.memory if self._encoder else None, writer.remember
-        )
+        if self._encoder:
+            by_row, memory = positions[0], state.memory
+        else:
+            from_start = tf.broadcast_to(state.first_positions[:, None] + positions, tf.shape(tokens))
+            by_row, memory = tf.gather(tf.reshape(from_start, [-1]), beams.filled), None
+        x, attention = self._decoder(beams.ids, by_row, beams.layout, mask, memory, writer.remember)
         state = state._replace(
             cache=writer.finish(), attention=state.attention if attention is None else attention
         )
-        return PackedLogits(self._output(Scaled(x)), beams.filled, beams.rows), state
+        return _Output(x, beams.filled, beams.rows), state
+
+    def _logits(self, output: tf.Tensor) -> Scaled:
+        return self._output(Scaled(tf.ensure_shape(output, [None, self._width])))
+
+
+def _no_memory(batch: tf.Tensor) -> Memory:
+    return Memory((), tf.zeros([batch, 1, 1, 1]))
 
 
 def _distances(places: tf.Tensor) -> tf.Tensor:

@@ -90,11 +90,11 @@ def ban_tokens(ids: Sequence[int]) -> Adjustment:
     return lambda dist, live, params: ban(dist, tf.constant(ids, tf.int32), live, params)
 
 
-def ban_early_end(end_id: int) -> Adjustment:
+def ban_early_end(end_ids: Sequence[int]) -> Adjustment:
     def adjust(dist: Distribution, live: Hypotheses, params: DecodeParams) -> Distribution:
         early = steps_taken(live) < params.min_steps
         return when_needed(
-            early, dist, lambda: ban(dist, tf.where(early, end_id, NO_TOKEN)[:, None, None], live, params)
+            early, dist, lambda: ban(dist, tf.where(early[:, None, None], end_ids, NO_TOKEN), live, params)
         )
 
     return adjust

@@ -35,6 +35,7 @@ FinishRule = Tensor2TensorFinish | TransformersFinish | OpenNmtLuaFinish | OpenN
 class SearchRules:
     start_id: int  # the decoder's first input; a language model reads it only in place of an empty prompt
     end_id: int | None  # None: only the length limit ends the output
+    other_end_ids: tuple[int, ...] = ()  # a language model may have several
     finish: FinishRule = field(default_factory=Tensor2TensorFinish)
     banned_ids: tuple[int, ...] = ()  # never produced
     banned_phrases: tuple[tuple[int, ...], ...] = ()  # runs of two or more ids that are never completed
@@ -49,3 +50,7 @@ class SearchRules:
     scores_past_limit: bool = False  # a step past max_length is scored, and its token is cut off
     filters_extensions: bool = False  # bans act on the best extensions, not on the logits
     constrains_tokens: bool = False  # constraints are single tokens, which the search may give up
+
+    @property
+    def end_ids(self) -> tuple[int, ...]:
+        return () if self.end_id is None else (self.end_id, *self.other_end_ids)

@@ -25,12 +25,12 @@ _TOLERANCE = 0.25  # of a score, which is a sum of log-probabilities
 
 
 class ShapeCheck:
-    def __init__(self, searches: Sequence[CompiledSearch], end_id: int | None) -> None:
+    def __init__(self, searches: Sequence[CompiledSearch], end_ids: Sequence[int]) -> None:
         self._searches = searches
         self._shapes = [(each.shapes.beam, shape) for each in searches for shape in each.shapes.listed]
         network = searches[0].network
         known = np.arange(min(network.source_vocab_size, network.vocab_size), dtype=np.int32)
-        usable = np.setdiff1d(known, [end_id or 0])
+        usable = np.setdiff1d(known, end_ids)
         self._ids = np.random.default_rng(0).choice(usable, (_PROBES, max(s.places for _, s in self._shapes)))
 
     def records(self) -> list[str]:

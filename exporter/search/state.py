@@ -1,5 +1,8 @@
 """The tensors that the search works on. Scores are never negated: higher is better."""
 
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -98,6 +101,11 @@ class Extensions(NamedTuple):
     parents: tf.Tensor
     tokens: tf.Tensor
     notes: Notes | Absent = ()  # only in the guided search
+
+
+def is_among(tokens: tf.Tensor, ids: Sequence[int]) -> tf.Tensor:
+    """For each token, whether it is one of a few ids."""
+    return reduce(or_, [tokens == id_ for id_ in ids]) if ids else tf.zeros_like(tokens, tf.bool)
 
 
 def pick(per_sentence: Any, indices: tf.Tensor) -> Any:

@@ -37,7 +37,7 @@ from t2x.exporter.search.rules import OpenNmtLuaFinish, OpenNmtTfFinish, SearchR
 from t2x.exporter.search.sampling import sample
 from t2x.exporter.search.select import Select, select_best
 from t2x.exporter.search.shapes import Shapes
-from t2x.exporter.search.state import NO_TOKEN, DecodeParams, Distribution, Extensions, Hypotheses
+from t2x.exporter.search.state import NO_TOKEN, DecodeParams, Distribution, Extensions, Hypotheses, is_among
 from t2x.exporter.search.stop import reaches_stop
 from t2x.exporter.tokenizers.base import Tokenizer
 
@@ -135,7 +135,7 @@ class Variants:
         if rules.banned_phrases:
             adjustments.append(ban_phrases(rules.banned_phrases))
         if rules.end_id is not None:
-            adjustments.append(ban_early_end(rules.end_id))
+            adjustments.append(ban_early_end(rules.end_ids))
         if self.forces_first or rules.forces_end:
             adjustments.append(force_first_and_last(rules.end_id if rules.forces_end else None))
         return adjustments
@@ -164,7 +164,7 @@ class Variants:
         return NO_TOKEN if token is None else token
 
     def _is_end(self, tokens: tf.Tensor, params: DecodeParams) -> tf.Tensor:
-        return tokens[:, :, -1] == self._id(self.rules.end_id)
+        return is_among(tokens[:, :, -1], self.rules.end_ids)
 
     def _is_end_or_stop(self, tokens: tf.Tensor, params: DecodeParams) -> tf.Tensor:
         return self._is_end(tokens, params) | reaches_stop(self.tokenizer, tokens, params.stop)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from t2x.exporter.errors import ExportError
-from t2x.exporter.importers.huggingface import bart, gpt2, t5
+from t2x.exporter.importers.huggingface import bart, gpt2, llama, t5
 from t2x.exporter.importers.huggingface.repository import CONFIG, WEIGHT_SUFFIXES, Repository, is_hub_name
 from t2x.exporter.importers.request import ImportRequest
 from t2x.exporter.spec import ModelSpec
@@ -13,6 +13,7 @@ __all__ = ["is_hub_name", "load", "recognises"]
 
 _FAMILIES: dict[str, Callable[[Repository, ImportRequest], ModelSpec]] = {
     **dict.fromkeys(bart.FAMILIES, bart.load),
+    **dict.fromkeys(llama.FAMILIES, llama.load),
     "gpt2": gpt2.load,
     "mt5": t5.load,
     "t5": t5.load,

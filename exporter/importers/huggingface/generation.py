@@ -1,6 +1,7 @@
 """A checkpoint's generation settings, as search rules and request defaults."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from t2x.exporter.errors import ExportError
@@ -88,15 +89,16 @@ class Generation:
             max_length = config.size("max_length")
         else:
             max_length = config.size("max_new_tokens", _DEFAULT_NEW_TOKENS) + 1
-        end_id, forced_end = self._token_id("eos_token_id"), self._token_id("forced_eos_token_id")
-        if forced_end not in (None, end_id):
+        end_ids, forced_end = self._end_ids(), self._token_id("forced_eos_token_id")
+        end_id = end_ids[0] if end_ids else None
+        if forced_end not in (None, *end_ids):
             raise config.unsupported("forced_eos_token_id", f"the end token, {end_id}")
-        starts = ["bos_token_id", "eos_token_id"]
-        starts = starts if self._is_language_model else ["decoder_start_token_id", *starts]
-        banned = self._banned(end_id)
+        starts = ["bos_token_id"] if self._is_language_model else ["decoder_start_token_id", "bos_token_id"]
+        banned = self._banned(end_ids)
         return SearchRules(
-            start_id=next(id_ for id_ in map(self._token_id, starts) if id_ is not None),
+            start_id=next(id_ for id_ in chain(map(self._token_id, starts), end_ids, [0]) if id_ is not None),
             end_id=end_id,
+            other_end_ids=end_ids[1:],
             finish=TransformersFinish(early_stopping),
             banned_ids=tuple(phrase[0] for phrase in banned if len(phrase) == 1),
             banned_phrases=tuple(phrase for phrase in banned if len(phrase) > 1),
@@ -142,15 +144,24 @@ class Generation:
                     f"supported{when}; remove it in a local copy to export without it."
                 )
 
-    def _banned(self, end_id: int | None) -> list[tuple[int, ...]]:
+    def _end_ids(self) -> tuple[int, ...]:
+        ids = self._config.values.get("eos_token_id")
+        if not (self._is_language_model and isinstance(ids, list)):
+            return () if (id_ := self._token_id("eos_token_id")) is None else (id_,)
+        if not all(map(self._is_id, ids)):
+            raise self._config.unsupported("eos_token_id", f"ids below {self._vocab_size}")
+        return tuple(dict.fromkeys(ids))
+
+    def _banned(self, end_ids: tuple[int, ...]) -> list[tuple[int, ...]]:
         phrases = self._config.get("bad_words_ids", list, [])
         tokens = self._config.get("suppress_tokens", list, [])
         if not all(isinstance(ids, list) and ids and all(map(self._is_id, ids)) for ids in phrases):
             raise self._config.unsupported("bad_words_ids", f"lists of ids below {self._vocab_size}")
         if not all(map(self._is_id, tokens)):
             raise self._config.unsupported("suppress_tokens", f"ids below {self._vocab_size}")
-        # Transformers never takes the end token for a bad word.
-        return sorted({tuple(ids) for ids in phrases if ids != [end_id]} | {(id_,) for id_ in tokens})
+        # Transformers never takes an end token for a bad word.
+        bad_words = set(map(tuple, phrases)) - {(id_,) for id_ in end_ids}
+        return sorted(bad_words | {(id_,) for id_ in tokens})
 
     def _is_id(self, value: object) -> bool:
         return type(value) is int and 0 <= value < self._vocab_size

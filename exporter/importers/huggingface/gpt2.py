@@ -4,10 +4,9 @@ import numpy as np
 
 from t2x.exporter.importers.config import Config
 from t2x.exporter.importers.huggingface import parts
-from t2x.exporter.importers.huggingface.generation import Generation
+from t2x.exporter.importers.huggingface.language_model import language_model
 from t2x.exporter.importers.huggingface.model_weights import ModelWeights
 from t2x.exporter.importers.huggingface.repository import CONFIG, Repository
-from t2x.exporter.importers.huggingface.tokenizer import read_tokenizers
 from t2x.exporter.importers.request import ImportRequest
 from t2x.exporter.networks.spec import (
     Attention,
@@ -24,27 +23,21 @@ _MASKS = r"h\.\d+\.attn\.(masked_)?bias"  # older files keep the causal mask amo
 
 
 def load(repository: Repository, request: ImportRequest) -> ModelSpec:
-    request.allow_only("a language model")
     config = repository.settings(CONFIG)
     vocab_size, positions = config.size("vocab_size", 50257), config.size("n_positions", 1024)
-    tokenizers = read_tokenizers(repository, "GPT2Tokenizer", vocab_size, vocab_size)
-    generation = Generation(repository, vocab_size, {"eos_token_id": 50256}, is_language_model=True)
-    network = _Network(
-        config, repository.weights(prefix="transformer.", unused=_MASKS, inputs_first=r"h\..*")
-    )
-    return ModelSpec(
-        network=network.read(vocab_size, positions),
-        source_tokenizer=tokenizers.source,
-        target_tokenizer=tokenizers.target,
-        rules=generation.rules(),
-        task="generation",
-        toolkit="transformers",
-        source=repository.name,
-        splits_sentences=False,
-        source_start_ids=tokenizers.start_ids,
-        defaults=generation.defaults(),
-        max_positions=positions,
-        num_generate=generation.new_tokens(),
+
+    def read_network() -> TransformerSpec:
+        weights = repository.weights(prefix="transformer.", unused=_MASKS, inputs_first=r"h\..*")
+        return _Network(config, weights).read(vocab_size, positions)
+
+    return language_model(
+        repository,
+        request,
+        read_network,
+        tokenizer="GPT2Tokenizer",
+        token_ids={"eos_token_id": 50256},
+        vocab_size=vocab_size,
+        positions=positions,
     )
 
 

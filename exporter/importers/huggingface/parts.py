@@ -23,10 +23,10 @@ SOURCE_TABLE, TARGET_TABLE, OUTPUT_TABLE = (
 )
 
 
-def activation(config: Config, default: str) -> Activation:
-    name = config.get("activation_function", str, default)
+def activation(config: Config, default: str, setting: str = "activation_function") -> Activation:
+    name = config.get(setting, str, default)
     if name not in ACTIVATIONS:
-        raise config.unsupported("activation_function", f"one of {', '.join(ACTIVATIONS)}")
+        raise config.unsupported(setting, f"one of {', '.join(ACTIVATIONS)}")
     return ACTIVATIONS[name]
 
 

@@ -173,7 +173,7 @@ def test_float16_meets_the_scores_of_float32(name, tmp_path):
     def check(quantize):
         with patch.dict(shapes._SHAPES, translation=[(8, 16, 32)]):
             settings = ExportSettings(device="gpu", quantize=quantize, defaults={"beam_size": 3})
-            return ShapeCheck(Model(spec, settings, DecodingFiles()).compiled_searches, spec.rules.end_id)
+            return ShapeCheck(Model(spec, settings, DecodingFiles()).compiled_searches, spec.rules.end_ids)
 
     record = check(None).records()[-1]
     assert check("float16")(tf.constant(record)).numpy().decode() == record
