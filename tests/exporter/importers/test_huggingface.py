@@ -131,7 +131,7 @@ def test_unsupported_settings_are_refused_by_name(folder, file, settings):
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({"model_type": "llama"}, "llama"),
+        ({"model_type": "mamba"}, "mamba"),
         ({"vocab_size": 30}, "vocab_size is 30"),
         ({"vocab_size": 100}, "shared.weight has shape"),
         ({"num_layers": 1}, "encoder.block.1"),
