@@ -13,7 +13,7 @@ from t2x.signatures.contract import DEFAULT_SIGNATURE
 from t2x.signatures.description import Description
 
 
-def _transports(endpoint: Endpoint) -> tuple[Any, Any]:
+def transport_classes(endpoint: Endpoint) -> tuple[Any, Any]:
     """The blocking and the asyncio transport class. Only the library in use is imported."""
     if endpoint.is_grpc:
         from t2x.client._transports.grpc import AsyncGrpcTransport, GrpcTransport
@@ -33,7 +33,7 @@ class Client:
         """A `transport` carries the requests in place of the network, in the protocol that the URL names."""
         endpoint = Endpoint.parse(url, model, **settings)
         self.operations = Operations(endpoint)
-        self._transport = transport or _transports(endpoint)[0](endpoint)
+        self._transport = transport or transport_classes(endpoint)[0](endpoint)
 
     def predict(
         self,
@@ -102,7 +102,7 @@ class AsyncClient:
     ) -> None:
         endpoint = Endpoint.parse(url, model, **settings)
         self.operations = Operations(endpoint)
-        self._transport = transport or _transports(endpoint)[1](endpoint)
+        self._transport = transport or transport_classes(endpoint)[1](endpoint)
 
     async def predict(
         self,

@@ -34,6 +34,11 @@ class Description:
     device: str = "cpu"  # what it was exported for
     commit: str | None = None  # of a model that was fetched from Hugging Face
 
+    def language_codes(self, option: str) -> tuple[str, ...]:
+        """What a row's `source_lang` or `target_lang` can be. Any source goes with any target."""
+        default = getattr(self, option)
+        return getattr(self, f"{option}s") or ((default,) if default else ())
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
 

@@ -58,6 +58,10 @@ class Operations:
     def has_answered(self) -> bool:
         return self._metadata is not None
 
+    @property
+    def metadata_request(self) -> Request:
+        return self._protocol.metadata_request
+
     def at_version(self, version: int | None) -> "Operations":
         """The operations of one version of the model, or for None of its highest."""
         other = Operations(replace(self.endpoint, version=version, label=None))

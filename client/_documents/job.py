@@ -14,6 +14,7 @@ from t2x.client._documents.passages import Context, MalformedError
 from t2x.client._documents.report import FileReport
 from t2x.client._documents.rewriting import Answer, Rewriter
 from t2x.client._errors import InputError
+from t2x.client._languages import standard_tag
 from t2x.client._results import Translation
 from t2x.signatures.description import Description
 from t2x.signatures.limits import Limits
@@ -39,7 +40,7 @@ class DocumentJob:
         languages = (
             options.get(side) or getattr(model, side, None) for side in ("source_lang", "target_lang")
         )
-        source_lang, target_lang = map(_language_tag, languages)
+        source_lang, target_lang = (standard_tag(code) if code else None for code in languages)
         context = Context(source_lang, target_lang, kind, output_name)
         self._rewriters: dict[str, Rewriter] = {}
         self._results: list[Translation] = []
@@ -100,11 +101,6 @@ def _explained(name: str, kind: str) -> Iterator[None]:
         raise InputError(
             f"Reading {name} needs {error.name}, which is absent; run pip install 't2x-client[documents]'."
         ) from None
-
-
-def _language_tag(code: str | None) -> str | None:
-    """mBART writes es_XX for the Spanish of no country."""
-    return "-".join(re.findall("[A-Za-z0-9]+", (code or "").removesuffix("_XX"))) or None
 
 
 def _cut(row: str, most_bytes: int) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from t2x.client._errors import InputError
 from t2x.client._jobs.option_check import checked_options
 from t2x.client._jobs.request_size import ROW_WEIGHT
+from t2x.client._languages import closest_code
 from t2x.client._results import (
     FailedGeneration,
     FailedScore,
@@ -95,7 +96,7 @@ def translation_task(
     if not _offers(metadata, contract.TRANSLATE):
         return _plain_text_task(options, metadata.signature(), description)
     limits = _limits(description)
-    inputs = partial(_options_input, TRANSLATE_OPTIONS, limits)
+    inputs = partial(_options_input, TRANSLATE_OPTIONS, description)
     return Task(
         contract.TRANSLATE.name, ("sentence",), inputs, options, _read_translations, FailedTranslation, limits
     )
@@ -107,7 +108,7 @@ def scoring_task(options: Options, metadata: Metadata, description: Description 
             f"Model {metadata.name!r} cannot score; that needs a translation model from t2x-export."
         )
     limits = _limits(description)
-    inputs = partial(_options_input, _SCORE_OPTIONS, limits)
+    inputs = partial(_options_input, _SCORE_OPTIONS, description)
     read = partial(_read_rows, contract.SCORE, Score, FailedScore)
     return Task(contract.SCORE.name, ("sentence", "target"), inputs, options, read, FailedScore, limits)
 
@@ -169,8 +170,14 @@ def _limits(description: Description | None) -> Limits:
     return description.limits if description else Limits()
 
 
-def _options_input(table: Mapping[str, Option], limits: Limits, options: Options) -> dict[str, str | int]:
-    return {"options": encode_options(checked_options(options, table, limits))}
+def _options_input(
+    table: Mapping[str, Option], description: Description | None, options: Options
+) -> dict[str, str | int]:
+    given = checked_options(options, table, _limits(description))
+    for name in "source_lang", "target_lang":
+        if description and given.get(name):  # the model itself refuses a language that it lacks
+            given[name] = closest_code(given[name], description.language_codes(name)) or given[name]
+    return {"options": encode_options(given)}
 
 
 def _no_options(options: Options) -> dict[str, str | int]:
