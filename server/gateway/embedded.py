@@ -1,4 +1,4 @@
-"""Runs the model in this process, exporting it first if it is a checkpoint."""
+"""Runs the models in this process, after exporting those that are checkpoints."""
 
 import logging
 import tempfile
@@ -15,6 +15,7 @@ from t2x.server.api.in_process import URL, InProcessTransport
 from t2x.server.errors import SetupError
 from t2x.server.gateway.backend import Backend
 from t2x.server.gateway.config.export_flags import export_settings, import_request, refuse_export_flags
+from t2x.server.gateway.config.model_flag import local_sources
 from t2x.server.gateway.config.options import Options
 from t2x.server.model import Loader
 from t2x.server.settings import CPU_COUNT, Settings
@@ -23,22 +24,20 @@ from t2x.signatures.description import DESCRIPTION_FILE
 _log = logging.getLogger(__name__)
 
 
-def embedded_backend(options: Options) -> Backend:
+def embedded_backends(options: Options) -> list[Backend]:
     """Raises SetupError or ExportError."""
     config = session_config(options, len(tf.config.list_physical_devices("GPU")))
     with tempfile.TemporaryDirectory(prefix="t2x-gateway-") as scratch:
-        folder = find_saved_model(Path(options.model).expanduser())
-        if (folder / DESCRIPTION_FILE).is_file():
-            refuse_export_flags(options)
-            if options.fp16 and _has_gpu(config):
-                _log.warning("-fp16 cannot change a finished export; give t2x-export --quantize float16")
-        else:
-            folder = _export_checkpoint(options, config, Path(scratch, "export"))
+        # All exports come before any load, since they set TensorFlow's threads and devices.
+        folders = {
+            name: _exported(source, options, config, Path(scratch, f"export-{number}"))
+            for number, (name, source) in enumerate(local_sources(options.model).items())
+        }
         config_file = Path(scratch, "session.config")
         config_file.write_text(str(config))
         settings = Settings(tensorflow_session_config_file=str(config_file), xla_gpu_compilation_enabled=True)
-        model = Loader(settings).load(folder)
-    return Backend(URL, "default", options.timeout, InProcessTransport(model))
+        models = {name: Loader(settings).load(folder) for name, folder in folders.items()}
+    return [Backend(URL, name, options, InProcessTransport(model)) for name, model in models.items()]
 
 
 def session_config(options: Options, gpu_count: int) -> Any:
@@ -68,11 +67,17 @@ def _has_gpu(config: Any) -> bool:
     return bool(config.gpu_options.visible_device_list)
 
 
-def _export_checkpoint(options: Options, config: Any, export_dir: Path) -> Path:
+def _exported(source: str, options: Options, config: Any, export_dir: Path) -> Path:
+    """The folder of a finished export, or of a new one in `export_dir`."""
+    folder = find_saved_model(Path(source).expanduser())
+    if (folder / DESCRIPTION_FILE).is_file():
+        refuse_export_flags(options)
+        if options.fp16 and _has_gpu(config):
+            _log.warning("-fp16 cannot change a finished export; give t2x-export --quantize float16")
+        return folder
     # The export runs TensorFlow first, which fixes the process's threads, and it must leave the GPU free.
     tf.config.set_visible_devices([], "GPU")
     tf.config.threading.set_intra_op_parallelism_threads(config.intra_op_parallelism_threads)
     tf.config.threading.set_inter_op_parallelism_threads(config.inter_op_parallelism_threads)
-    return export(
-        import_model(import_request(options)), export_dir, export_settings(options, on_gpu=_has_gpu(config))
-    )
+    spec = import_model(import_request(source, options))
+    return export(spec, export_dir, export_settings(options, on_gpu=_has_gpu(config)))

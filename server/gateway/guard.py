@@ -1,106 +1,103 @@
-"""The gateway's HTTP side."""
+"""What every request passes before its API sees it: the checks of its site and key, and the limits."""
 
-import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
-from http import HTTPStatus
 
-import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from grpc import StatusCode
 
 from t2x.server.errors import RequestError
-from t2x.server.gateway.config.options import Options
-from t2x.server.gateway.opennmt.translation import Translation
-from t2x.server.gateway.page import Page
-from t2x.server.web.admission import Admission, http_status
-from t2x.server.web.metrics import DEFAULT_PATH, Metrics
+from t2x.server.gateway.backend import request_errors
+from t2x.server.gateway.keys import Keys
+from t2x.server.gateway.origins import Origins
+from t2x.server.gateway.web import Access, Api, Call, Route
+from t2x.server.web.admission import Admission, MethodError
+from t2x.server.web.metrics import Metrics
 
 _log = logging.getLogger(__name__)
-_TRANSLATE_PATH = "/translator/translate"
 _HEADERS = {
+    "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
 }
 
 
-class Routes:
-    def __init__(self, translation: Translation, page: Page, options: Options) -> None:
-        self._translation = translation
-        self._page = page
-        self._name = translation.backend.name
-        self._metrics = Metrics(lambda _: True)
-        self._admission = Admission(options.num_threads, options.max_waiting, options.max_body_bytes)
+class Guard:
+    def __init__(
+        self, apis: Sequence[Api], keys: Keys, origins: Origins, admission: Admission, metrics: Metrics
+    ) -> None:
+        """The first API words the refusal of a path that is nobody's."""
+        self._apis, self._keys, self._origins = apis, keys, origins
+        self._admission, self._metrics = admission, metrics
 
-    def table(self) -> list[web.RouteDef]:
-        pages: dict[str, Handler] = {path: partial(_file, *file) for path, file in self._page.files.items()}
-        pages |= {"/ui/model": self._facts, "/metrics": self._metrics.page, DEFAULT_PATH: self._metrics.page}
-        posts: dict[str, Handler] = {
-            _TRANSLATE_PATH: partial(self._post, "translate", self._translation.answer),
-            "/v1/models/{name:.+}:predict": self._predict,
-            "/ui/curl": self._curl,
-        }
+    def routes(self) -> list[web.RouteDef]:
         return [
-            web.route(method, path + "{slashes:/*}", handler)
-            for method, handlers in (("GET", pages), ("HEAD", pages), ("POST", posts))
-            for path, handler in handlers.items()
+            web.route(method, route.path + "{slashes:/*}", partial(self._answer, api, route))
+            for api in self._apis
+            for route in api.routes()
+            for method in (("GET", "HEAD") if route.method == "GET" else (route.method,))
         ]
 
-    async def _facts(self, request: web.Request) -> web.Response:
-        return web.Response(body=await asyncio.to_thread(self._page.facts), content_type="application/json")
-
-    async def _predict(self, request: web.Request) -> web.Response:
-        if request.match_info["name"] != self._name:
-            raise web.HTTPNotFound
-        return await self._post("predict", self._page.predict, request)
-
-    async def _curl(self, request: web.Request) -> web.Response:
-        return await self._post(
-            "curl", partial(self._page.curl, f"{request.scheme}://{request.host}"), request
-        )
-
-    async def _post(
-        self, api: str, work: Callable[[bytes | bytearray], bytes], request: web.Request
-    ) -> web.Response:
+    @web.middleware
+    async def screen(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Turns other sites' pages away, and words the router's refusals."""
+        allowed = {}
         try:
-            with nullcontext() if api == "curl" else self._metrics.request(self._name, api, "REST"):
-                body = await self._admission.run(request, work)
-            return web.Response(body=body, content_type="application/json")
+            self._origins.check(request)
+            if request.method == "OPTIONS" and "Origin" in request.headers:
+                return web.Response(status=204)
+            return await handler(request)
         except RequestError as error:
-            status = http_status(error)
-            _log.log(
-                logging.WARNING if status >= 500 else logging.DEBUG, "Answered a request with %d", status
+            refused = error
+        except web.HTTPNotFound:
+            refused = RequestError(
+                "There is nothing here; POST to /translator/translate, or open /ui.", StatusCode.NOT_FOUND
             )
-            if api == "translate":
-                return _plain_error(status, str(error))
-            return web.Response(
-                status=status, body=orjson.dumps({"error": str(error)}), content_type="application/json"
-            )
+        except web.HTTPMethodNotAllowed as error:
+            refused = MethodError(f"This address takes only {min(error.allowed_methods)}.")
+            allowed = {"Allow": error.headers["Allow"]}
+        owner = next((api for api in self._apis if request.path.startswith(api.prefixes)), self._apis[0])
+        response = owner.refusal(refused)
+        response.headers.update(allowed)
+        return response
+
+    async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
+        for name, value in (_HEADERS | self._origins.headers(request)).items():
+            response.headers.setdefault(name, value)
+
+    async def _answer(self, api: Api, route: Route, request: web.Request) -> web.StreamResponse:
+        call = Call(request, api, self._admission, model=api.usual_model)
+        counted = self._metrics.request(lambda: call.model, route.metric, "REST") if route.metric else None
+        try:
+            with counted or nullcontext(), request_errors():
+                return await (
+                    route.handler(call) if route.access is Access.OPEN else self._let_in(call, route)
+                )
+        except RequestError as error:
+            response = api.refusal(error)
+            level = logging.WARNING if response.status >= 500 or response.status == 429 else logging.DEBUG
+            _log.log(level, "Answered a request with %d", response.status)
+            if response.status == 401:
+                response.headers["WWW-Authenticate"] = "Bearer"
+            return response
+
+    async def _let_in(self, call: Call, route: Route) -> web.StreamResponse:
+        """A key is checked before the body is read, unless it is in the body."""
+        api, key = call.api, _key_in_header(call)
+        field = api.key_field if self._keys.are_needed and not key else None
+        place = f"`Authorization: {api.key_scheme} KEY`" if api.key_scheme else f"the parameter {field}"
+        if not field:
+            call.caller = self._keys.caller(key, place)
+        async with self._admission.held(call.request) as call.body:
+            if field:
+                call.caller = self._keys.caller((await call.fields()).text(field), place)
+            async with self._admission.turn if route.access is Access.WORK else nullcontext():
+                return await route.handler(call)
 
 
-@web.middleware
-async def as_opennmt_answers(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Words the router's refusals, and keeps every answer from being taken for anything else by a browser."""
-    try:
-        response = await handler(request)
-    except web.HTTPNotFound:
-        response = _plain_error(404, f"There is nothing here; POST to {_TRANSLATE_PATH}, or open /ui.")
-    except web.HTTPMethodNotAllowed as refusal:
-        response = _plain_error(405, f"This address takes only {min(refusal.allowed_methods)}.")
-        response.headers["Allow"] = refusal.headers["Allow"]
-    response.headers.update(_HEADERS)
-    return response
-
-
-async def _file(content_type: str, body: bytes, request: web.Request) -> web.Response:
-    return web.Response(body=body, content_type=content_type, charset="utf-8")
-
-
-def _plain_error(status: int, message: str) -> web.Response:
-    """As OpenNMT words it: plain text that starts with the status."""
-    text = f"{status} {HTTPStatus(status).phrase}: {message}\n"
-    return web.Response(
-        status=status, body=text.encode(errors="replace"), content_type="text/plain", charset="utf-8"
-    )
+def _key_in_header(call: Call) -> str:
+    scheme, _, key = call.request.headers.get("Authorization", "").partition(" ")
+    return key.strip() if call.api.key_scheme and scheme.lower() == call.api.key_scheme.lower() else ""

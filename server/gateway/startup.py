@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import math
-from collections.abc import Mapping
 from pathlib import Path
 
 from t2x.exporter.tokenizers.opennmt.settings import TokenizerSettings
@@ -11,20 +9,31 @@ from t2x.server.errors import RequestError, SetupError
 from t2x.server.gateway.backend import Backend
 from t2x.server.gateway.config.command_line import save_config
 from t2x.server.gateway.config.export_flags import refuse_export_flags, tokenizer_flags
-from t2x.server.gateway.config.flags import LANGUAGE_FLAGS, SEARCH_OPTIONS
+from t2x.server.gateway.config.flags import SEARCH_OPTIONS
 from t2x.server.gateway.config.hooks import Hooks
+from t2x.server.gateway.config.model_flag import served_names
 from t2x.server.gateway.config.options import Options
+from t2x.server.gateway.config.search_flags import search_options
+from t2x.server.gateway.guard import Guard
+from t2x.server.gateway.keys import Keys
+from t2x.server.gateway.models import DEFAULT_NAME, Models
+from t2x.server.gateway.monitoring import Monitoring
+from t2x.server.gateway.opennmt.api import OpenNmt
 from t2x.server.gateway.opennmt.beam_file import BeamFile
 from t2x.server.gateway.opennmt.translation import RowError, Translation
+from t2x.server.gateway.origins import Origins
 from t2x.server.gateway.page import Page
-from t2x.server.gateway.routes import Routes, as_opennmt_answers
+from t2x.server.gateway.routing import Routing
+from t2x.server.gateway.web import Api
 from t2x.server.settings import address
+from t2x.server.web.admission import Admission
 from t2x.server.web.listening import http_runner, listen, stop_signal
-from t2x.signatures.contract import INSPECT
-from t2x.signatures.options import Value
+from t2x.server.web.metrics import Metrics
+from t2x.signatures.contract import INSPECT, TRANSLATE
+from t2x.signatures.options import encode_options
 
 _log = logging.getLogger(__name__)
-_NO_LIMIT = 2**31 - 1
+_WATCH_SECONDS = 5
 
 
 def run_gateway(options: Options, hooks: Hooks) -> None:
@@ -33,55 +42,65 @@ def run_gateway(options: Options, hooks: Hooks) -> None:
         _log.info("Registered the hook %s from %s", name, options.hook_file)
     if options.no_nccl:
         _log.warning("-no_nccl concerns training, and has no effect here")
+    keys, origins = Keys(options.api_key_file), Origins(options.allow_origin, options.host)
     beam_file = _beam_file(options)
     _log.info("Loading model")
-    backend = _backend(options)
-    defaults = backend.description.defaults
-    search = _search_options(options, defaults)
-    translation = Translation(backend, options, search, hooks, _bpe(options, hooks), beam_file)
-    try:
-        if INSPECT.name in backend.signatures:
-            translation.prepare()
-    except RequestError as error:
-        reason = error.reason if isinstance(error, RowError) else error
-        raise SetupError(f"The model refuses these flags: {reason}") from error
-    if options.save_config:  # again, so that loading the file changes nothing
-        unset = {
-            flag: defaults.get(name) for flag, name in SEARCH_OPTIONS.items() if not options.is_given(flag)
-        }
-        save_config(options, {flag: value for flag, value in unset.items() if value is not None})
-    asyncio.run(_serve(Routes(translation, Page(backend, search), options), options))
+    models = Models(_backends(options))
+    search = search_options(options, models.first.description)
+    translation = Translation(models.first, options, search, hooks, _bpe(options, hooks), beam_file)
+    _check_flags(models, translation)
+    if options.save_config:
+        _save_defaults(options, models)
+    metrics = Metrics(models.__contains__)
+    admission = Admission(options.num_threads, options.max_waiting, options.max_body_bytes)
+    apis = [OpenNmt(translation), Monitoring(models, metrics), *_apis(Routing(models), options)]
+    asyncio.run(_serve(Guard(apis, keys, origins, admission, metrics), models, options))
 
 
-def _backend(options: Options) -> Backend:
+def _apis(routing: Routing, options: Options) -> list[Api]:
+    first = routing.models.first
+    return [Page(first, search_options(options, first.description))]
+
+
+def _backends(options: Options) -> list[Backend]:
     if not options.server:
-        from t2x.server.gateway.embedded import embedded_backend
+        from t2x.server.gateway.embedded import embedded_backends
 
-        return embedded_backend(options)
+        return embedded_backends(options)
     refuse_export_flags(options)
     if any(options.gpuid) and not options.fallback_to_cpu:
         raise SetupError("-gpuid cannot choose the device of a model server; leave it out with -server.")
     if any(options.gpuid) or options.fp16:
         _log.warning("-gpuid and -fp16 have no effect with -server")
-    return Backend(options.server, options.model or "default", options.timeout)
+    return [Backend(options.server, name, options) for name in served_names(options.model or DEFAULT_NAME)]
 
 
-def _search_options(options: Options, defaults: Mapping[str, Value | None]) -> dict[str, Value]:
-    """The request options that the flags set. A flag that was not given leaves the model's own default."""
-    names = SEARCH_OPTIONS | {name: name for name in LANGUAGE_FLAGS}
-    given = {
-        name: options[flag]
-        for flag, name in names.items()
-        if options.is_given(flag) and options[flag] is not None
-    }
-    if given.get("max_num_unks") == math.inf:
-        given["max_num_unks"] = _NO_LIMIT if defaults.get("max_num_unks") else None
-    # A model server may swap in a version with other defaults, so it is sent even a value that is today's.
-    return {
-        name: value
-        for name, value in given.items()
-        if value is not None and (options.server or value != defaults.get(name))
-    }
+def _check_flags(models: Models, translation: Translation) -> None:
+    """A model that refuses the search flags would do so for every request."""
+    for backend in models.values():
+        try:
+            if backend is translation.backend and INSPECT.name in backend.signatures:
+                translation.prepare()
+            elif backend.search and TRANSLATE.name in backend.signatures:
+                blank = {"sentence": [""], "options": [encode_options(backend.search)]}
+                if error := backend.predict(TRANSLATE.name, blank)["error"][0]:
+                    raise RowError(1, error)
+        except RequestError as error:
+            which = f"The model {backend.name}" if len(models) > 1 else "The model"
+            reason = error.reason if isinstance(error, RowError) else error
+            raise SetupError(f"{which} refuses these flags: {reason}") from error
+        if backend.description.task == "translation" and not (backend.sources.tags and backend.targets.tags):
+            _log.info(
+                "No request is routed by language to %s, as its export names no pair",
+                backend.name,
+            )
+
+
+def _save_defaults(options: Options, models: Models) -> None:
+    """Saves the config again with the model's own defaults, so that loading the file changes nothing."""
+    defaults = models.first.description.defaults
+    unset = {flag: defaults.get(name) for flag, name in SEARCH_OPTIONS.items() if not options.is_given(flag)}
+    save_config(options, {flag: value for flag, value in unset.items() if value is not None})
 
 
 def _beam_file(options: Options) -> BeamFile | None:
@@ -101,10 +120,23 @@ def _bpe(options: Options, hooks: Hooks) -> object | None:
     return Bpe(TokenizerSettings(**tokenizer_flags(options)))
 
 
-async def _serve(routes: Routes, options: Options) -> None:
+async def _serve(guard: Guard, models: Models, options: Options) -> None:
     stopped = stop_signal()
-    async with http_runner(routes.table(), as_opennmt_answers) as runner:
-        await listen(runner, options.host, options.port)
-        url = f"http://{address(options.host, options.port)}"
-        _log.info("Serving %s/translator/translate; try it at %s/ui", url, url)
-        await stopped
+    watchers = [asyncio.create_task(_watch(backend)) for backend in models.values()]
+    try:
+        async with http_runner(guard.routes(), guard.screen, before_sending=guard.add_headers) as runner:
+            await listen(runner, options.host, options.port)
+            url = f"http://{address(options.host, options.port)}"
+            _log.info("Serving %s/translator/translate; try it at %s/ui", url, url)
+            await stopped
+    finally:
+        for watcher, backend in zip(watchers, models.values(), strict=True):
+            watcher.cancel()
+            await backend.close()
+
+
+async def _watch(backend: Backend) -> None:
+    """A model server may swap in a version with other languages."""
+    while True:
+        await asyncio.sleep(_WATCH_SECONDS)
+        await backend.refresh()

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 import time
-from collections.abc import AsyncIterator, Awaitable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -41,11 +41,15 @@ def stop_signal() -> Awaitable[None]:
 
 @asynccontextmanager
 async def http_runner(
-    routes: Iterable[web.RouteDef], *middlewares: Middleware
+    routes: Iterable[web.RouteDef],
+    *middlewares: Middleware,
+    before_sending: Callable[[web.Request, web.StreamResponse], Awaitable[None]] | None = None,
 ) -> AsyncIterator[web.AppRunner]:
     server_logger.addFilter(_is_our_fault)
     requests = _RequestsInHand()
     app = web.Application(middlewares=[requests.count, *middlewares])
+    if before_sending:
+        app.on_response_prepare.append(before_sending)
     for route in routes:
         app.router.add_route(route.method, route.path, route.handler, expect_handler=_leave_to_admission)
     # Cancellation drops a waiting request whose caller has gone.

@@ -55,14 +55,12 @@ class Metrics:
         return web.Response(text=text.replace(f"# TYPE {_COUNT} gauge", f"# TYPE {_COUNT} counter"))
 
     @contextmanager
-    def request(self, model_name: str, api: str, entrypoint: str) -> Iterator[None]:
-        # Callers choose the name, and must not be able to add series without end.
-        model_name = model_name if self._is_served(model_name) else ""
+    def request(self, model_name: str | Callable[[], str], api: str, entrypoint: str) -> Iterator[None]:
+        """A function gives the name of a model that is chosen on the way."""
         status, started = "INTERNAL", time.perf_counter()
         try:
             yield
             status = "OK"
-            self._latency.labels(model_name, api, entrypoint).observe((time.perf_counter() - started) * 1e6)
         except RequestError as error:
             status = error.code.name
             raise
@@ -70,7 +68,12 @@ class Metrics:
             status = "CANCELLED"
             raise
         finally:
-            self._count.labels(model_name, status).inc()
+            name = model_name() if callable(model_name) else model_name
+            # Callers choose the name, and must not be able to add series without end.
+            name = name if self._is_served(name) else ""
+            self._count.labels(name, status).inc()
+            if status == "OK":
+                self._latency.labels(name, api, entrypoint).observe((time.perf_counter() - started) * 1e6)
 
     @contextmanager
     def runtime(self, model_name: str) -> Iterator[None]:

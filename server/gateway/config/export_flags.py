@@ -35,8 +35,8 @@ def tokenizer_flags(options: Options) -> dict[str, Any]:
     return _changed(options, TOKENIZER_FIELDS)
 
 
-def import_request(options: Options) -> ImportRequest:
-    source = str(Path(options.model).expanduser()) if options.model.startswith("~") else options.model
+def import_request(model: str, options: Options) -> ImportRequest:
+    source = str(Path(model).expanduser()) if model.startswith("~") else model
     return ImportRequest(
         source=source, tokenizer=tokenizer_flags(options) or None, **_changed(options, SOURCE_FIELDS)
     )

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from t2x.server.errors import RequestError
+from t2x.server.gateway.fields import read_json
 
 _EXAMPLE = '[{"src": "Hello"}]'
 
@@ -16,15 +15,6 @@ class Item:
     src: str
     feats: tuple[str, ...]
     with_attention: bool
-
-
-def read_json(body: bytes | bytearray) -> Any:
-    try:
-        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError as error:
-        raise RequestError(
-            f"The body is not valid JSON in UTF-8 ({error.msg}, line {error.lineno}, column {error.colno})."
-        ) from None
 
 
 def read_items(body: bytes | bytearray, most: int) -> list[Item]:

@@ -68,7 +68,7 @@ def test_the_original_s_config_loads_with_a_finished_export(mirror, tmp_path):
 @pytest.mark.parametrize("name", EXPORT_FLAGS)
 def test_export_flags_reach_the_export(name):
     options, _ = parse([f"-{name}", other_value(FLAGS[name])])
-    request = import_request(options)
+    request = import_request(options.model, options)
     reached = vars(request) | vars(export_settings(options)) | dict(request.tokenizer or {})
     assert str(reached[name]) == str(options[name]) and options.is_changed(name)
 

@@ -90,7 +90,7 @@ def test_any_json_is_answered_or_refused(running, body):
 def test_other_methods_and_paths(running):
     response = requests.get(f"{running.url}/translator/translate", timeout=60)
     assert (response.status_code, response.headers["Allow"], response.text[:4]) == (405, "POST", "405 ")
-    assert running.post([], "/translate").status_code == 404
+    assert running.post([], "/translator").status_code == 404
 
 
 def test_overload_is_refused_at_once_and_sigterm_finishes_the_work_in_hand(mirror):

@@ -43,7 +43,7 @@ def sound_cases(lua):
 def served(lua, name, folder):
     files = [str(lua / word) if word.endswith(".txt") else word for word in EXPORTS[name].split()]
     options, _ = parse(["-model", str(lua / "words.t7"), *TOKENIZER.split(), *files])
-    spec = import_model(import_request(options))
+    spec = import_model(import_request(options.model, options))
     with serve_exports(
         folder, {name: spec}, settings={name: export_settings(options)}, signatures=["translate", "inspect"]
     ) as running:

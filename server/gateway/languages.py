@@ -1,0 +1,68 @@
+"""Names languages, and tells which one a text is in."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+from threading import Lock
+from typing import Any, NamedTuple
+
+from babel import Locale
+
+from t2x.client._languages import language_of
+
+ENGLISH = "en"
+_ENOUGH_CHARACTERS = 1000
+_NOT_WORDS = re.compile(r"<[^<>]*>|&\w+;|\{[^{}]*\}|\w+://\S+|\S+@\S+")
+_NO_LANGUAGE = "zxx"
+# A word or two fit many languages, so what callers are likely to send decides. A sentence outweighs this.
+_SERVED, _TARGET, _OTHER, _ENGLISH_BONUS = 1.0, 0.4, 0.05, 1.5
+_loading = Lock()
+
+
+class Detection(NamedTuple):
+    language: str
+    confidence: float  # from 0 to 1
+
+
+def name_of(tag: str) -> str:
+    """In English."""
+    english = Locale(ENGLISH)
+    language, _, script = tag.partition("-")
+    name = english.languages.get(language, language)
+    return f"{name} ({english.scripts.get(script, script)})" if script else name
+
+
+class Detector:
+    """Takes half a second to load at its first use."""
+
+    def __init__(self, served: Collection[str], target: str | None = None) -> None:
+        weights = dict.fromkeys(served, _SERVED) | ({target: _TARGET} if target else {})
+        # The library tells no scripts apart, so its "zh" is whichever Chinese is served.
+        tags = {tag.partition("-")[0]: tag for tag in sorted(weights, reverse=True)}
+        self._expected = {language: (tag, weights[tag]) for language, tag in tags.items()}
+
+    @staticmethod
+    def is_loaded() -> bool:
+        return _identifier.cache_info().currsize > 0
+
+    def detect(self, text: str) -> Detection:
+        with _loading:
+            identifier, languages = _identifier()
+        words = _NOT_WORDS.sub(" ", text[: 8 * _ENOUGH_CHARACTERS]).strip()[:_ENOUGH_CHARACTERS]
+        scores = {}
+        for label, probability in identifier.rank(words):
+            if language := languages.get(label):
+                tag, weight = self._expected.get(language, (language, _OTHER))
+                scores[tag] = probability * weight * (_ENGLISH_BONUS if tag == ENGLISH else 1)
+        best = max(scores, key=scores.__getitem__)
+        has_letters = any(map(str.isalpha, words))
+        return Detection(best, scores[best] / sum(scores.values()) if has_letters else 0.0)
+
+
+@cache
+def _identifier() -> tuple[Any, dict[str, str]]:
+    """The library's model, and the language of each of its labels."""
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    return identifier, {label: language_of(label) for label in identifier.labels if label != _NO_LANGUAGE}
