@@ -43,7 +43,7 @@ def _read(code: str) -> _Code:
         given = Language.get(code).prefer_macrolanguage()
         script, usual = given.maximize().script, Language.make(given.language).maximize().script
     except ValueError:  # a model's own name for a group of languages, such as ROMANCE
-        return _Code("-".join(re.findall("[a-z0-9]+", code.lower())), None)
+        return _Code(re.sub("[^a-z0-9]+", "-", code.lower()), None)
     language = given.language or "und"
     language = _SAME_LANGUAGE.get(language, language)
     return _Code(

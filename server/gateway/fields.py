@@ -62,7 +62,7 @@ class Fields:
 
     def require(self, *names: str) -> None:
         for name in names:
-            if self.values.get(name, []) == []:
+            if self.values.get(name, "") in ("", []):
                 raise FieldError(name, "is missing; add it")
 
     def refuse(self, harmless: Mapping[str, Collection[Any]]) -> None:
@@ -88,7 +88,7 @@ class Fields:
 
     def choice(self, name: str, *choices: str) -> str:
         """Empty if it is absent."""
-        value = self.text(name).lower()
+        value = str(self.values.get(name, "")).lower()
         if value and value not in choices:
             raise FieldError(name, f"is {value[:40]!r}; expected one of {', '.join(choices)}")
         return value

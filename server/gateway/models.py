@@ -15,6 +15,10 @@ DEFAULT_NAME = "default"
 _LISTED = 12  # languages in a message
 
 
+class NoSuchModelError(RequestError):
+    pass
+
+
 class Leg(NamedTuple):
     """One model's part of a translation."""
 
@@ -44,9 +48,8 @@ class Models(Mapping[str, Backend]):
     def named(self, name: str) -> Backend:
         if name in self or name == DEFAULT_NAME:
             return self.get(name, self.first)
-        raise RequestError(
-            f"There is no model {name[:80]!r}; expected one of {', '.join(self)}.", StatusCode.NOT_FOUND
-        )
+        message = f"There is no model {name[:80]!r}; expected one of {', '.join(self)}."
+        raise NoSuchModelError(message, StatusCode.NOT_FOUND)
 
     def targets(self) -> dict[str, list[str]]:
         """For each source language, those that it can be translated into."""

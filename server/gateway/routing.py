@@ -5,15 +5,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from grpc import StatusCode
+
 from t2x.client import FileReport, Hypothesis, Translation
 from t2x.client._documents.job import DocumentJob
-from t2x.client._documents.kinds import choose_kind
+from t2x.client._documents.kinds import KINDS, choose_kind
 from t2x.client._languages import language_of, standard_tag
+from t2x.client._results import FailedTranslation
 from t2x.server.errors import RequestError
 from t2x.server.gateway.backend import Backend, row_error
 from t2x.server.gateway.languages import Detection, Detector
 from t2x.server.gateway.models import Leg, Models
 
+_PLAIN_ENDINGS = ("", ".txt", ".text")
+FILE_ENDINGS = sorted(
+    {".txt", *(PurePath(name).suffix for kind in KINDS.values() for name in kind.file_names)}
+)
 _LONGEST_CODE = 64
 _SAMPLED_ROWS = 200  # of a file, to tell its language
 _FOR_EVERY_LEG = ("format", "raw")
@@ -35,6 +42,12 @@ class RoutedFile(NamedTuple):
     report: FileReport
     source: str | None
     characters: int  # of the text that was translated
+    legs: list[Leg]
+
+    @property
+    def remarks(self) -> list[str]:
+        """What stayed as it was, and what could not be repaired."""
+        return list(map(str, self.report.failures + self.report.warnings))
 
 
 class Routing:
@@ -101,19 +114,31 @@ class Routing:
         **options: Any,
     ) -> RoutedFile:
         """The client's job for a file, held in memory. Only its rows go through English, never the file."""
-        self._check(source, target, model)
+        self.check_file(name, source, target, model)
         if self._is_detected(source, model):
             rows = (await _job(name, data, self.models.first, None, target)).rows
             sample = sorted(rows[:_SAMPLED_ROWS], key=len, reverse=True)
             [(source, _)] = await self.detect(["\n".join(sample)], target, model)
         legs = self.models.route(_given(source), target, model)
         if not legs:
-            return RoutedFile(name, data, FileReport(choose_kind(PurePath(name))), source, 0)
+            return RoutedFile(name, data, FileReport(choose_kind(PurePath(name))), source, 0, legs)
         job = await _job(name, data, legs[0].backend, legs[0].source, target or legs[-1].target)
         for result in await _along(legs, job.rows, options | {"format": "text"}):
-            job.add(result)
+            job.add(_as_failure(result.error) if result.error else result)
         translated, report = await asyncio.to_thread(job.finish)
-        return RoutedFile(name, translated, report, legs[0].source, sum(map(len, job.rows)))
+        return RoutedFile(name, translated, report, legs[0].source, sum(map(len, job.rows)), legs)
+
+    def check_file(self, name: str, source: str | None, target: str | None, model: str | None = None) -> None:
+        """What can be known before the file is read."""
+        file = PurePath(name.lower())
+        if choose_kind(file) == "lines" and file.suffix not in _PLAIN_ENDINGS:
+            endings = ", ".join(FILE_ENDINGS)
+            raise RequestError(f"A file ending in {file.suffix[:20]} is not supported; expected {endings}.")
+        self._check(source, target, model)
+        if _given(source):
+            self.models.route(source, target, model)
+        elif target and model is None:
+            self.models.sources(target)
 
     def _check(self, source: str | None, target: str | None, model: str | None) -> None:
         if max(len(source or ""), len(target or "")) > _LONGEST_CODE:
@@ -130,6 +155,14 @@ class Routing:
 
 def _given(source: str | None) -> str | None:
     return source if source and source.lower() != "auto" else None
+
+
+def _as_failure(reason: str) -> Translation:
+    """A unit that the model refuses stays as it was. One that only lacked time fails the file."""
+    error = row_error("The text", reason)
+    if error.code != StatusCode.INVALID_ARGUMENT:
+        raise error
+    return FailedTranslation(str(error))
 
 
 async def _job(

@@ -14,8 +14,10 @@ from t2x.server.gateway.config.hooks import Hooks
 from t2x.server.gateway.config.model_flag import served_names
 from t2x.server.gateway.config.options import Options
 from t2x.server.gateway.config.search_flags import search_options
+from t2x.server.gateway.deepl.api import DeepL
 from t2x.server.gateway.guard import Guard
 from t2x.server.gateway.keys import Keys
+from t2x.server.gateway.libretranslate import LibreTranslate
 from t2x.server.gateway.models import DEFAULT_NAME, Models
 from t2x.server.gateway.monitoring import Monitoring
 from t2x.server.gateway.opennmt.api import OpenNmt
@@ -24,6 +26,7 @@ from t2x.server.gateway.opennmt.translation import RowError, Translation
 from t2x.server.gateway.origins import Origins
 from t2x.server.gateway.page import Page
 from t2x.server.gateway.routing import Routing
+from t2x.server.gateway.uploads import Uploads
 from t2x.server.gateway.web import Api
 from t2x.server.settings import address
 from t2x.server.web.admission import Admission
@@ -59,7 +62,12 @@ def run_gateway(options: Options, hooks: Hooks) -> None:
 
 def _apis(routing: Routing, options: Options) -> list[Api]:
     first = routing.models.first
-    return [Page(first, search_options(options, first.description))]
+    uploads = Uploads(options.upload_seconds, options.max_body_bytes)
+    return [
+        Page(first, search_options(options, first.description)),
+        LibreTranslate(routing, uploads, bool(options.api_key_file)),
+        DeepL(routing, uploads),
+    ]
 
 
 def _backends(options: Options) -> list[Backend]:

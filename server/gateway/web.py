@@ -1,7 +1,7 @@
 """What an API is made of: its routes, where it expects a key, and how it words a refusal."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -15,6 +15,7 @@ from t2x.server.errors import RequestError
 from t2x.server.gateway.backend import request_errors
 from t2x.server.gateway.fields import Fields, read_json
 from t2x.server.gateway.keys import ANYBODY
+from t2x.server.gateway.models import Leg
 from t2x.server.web.admission import Admission, http_status
 
 T = TypeVar("T")
@@ -40,12 +41,13 @@ class Api:
     usual_model = ""  # for the metrics of a call that has chosen none
     key_scheme: str | None = "Bearer"  # in the Authorization header
     key_field: str | None = None  # a parameter that may hold the key instead
+    statuses: tuple[tuple[type[RequestError], int], ...] = ()  # where they are not the usual ones
 
     def routes(self) -> list[Route]:
         raise NotImplementedError
 
     def status(self, error: RequestError) -> int:
-        return http_status(error)
+        return dict(self.statuses).get(type(error)) or http_status(error)
 
     def error_body(self, error: RequestError) -> Any:
         return {"error": str(error)}
@@ -71,14 +73,19 @@ class Call:
 
     async def fields(self) -> Fields:
         if self._fields is None:
-            parts = (
+            content_type, query = (
                 self.request.headers.get("Content-Type", ""),
-                self.body,
                 self.request.rel_url.raw_query_string,
             )
-            is_quick = len(self.body) < _QUICK_TO_PARSE
-            self._fields = Fields.read(*parts) if is_quick else await self.in_thread(Fields.read, *parts)
+            self._fields = await self.at_once_if_small(lambda: Fields.read(content_type, self.body, query))
         return self._fields
+
+    def count_for(self, legs: Sequence[Leg]) -> None:
+        self.model = legs[-1].backend.name if legs else ""
+
+    async def at_once_if_small(self, work: Callable[[], T]) -> T:
+        """For work that grows with the body. A thread costs more than a small one does."""
+        return work() if len(self.body) < _QUICK_TO_PARSE else await self.in_thread(work)
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         return await self.admission.in_thread(work, *arguments)

@@ -116,6 +116,7 @@ _GROUPS = {
         Flag("port", int, 7784, "the port to listen on", minimum=1, maximum=65535),
         Flag("api_key_file", Path, "", "a file of keys, one a line; callers then need one of them"),
         Flag("allow_origin", str, (), "other sites whose pages may use the gateway: https://example.com"),
+        Flag("upload_seconds", float, 1800.0, "how long a translated file is kept", 0.001, 86400),
         Flag("withAttn", bool, False, "add tokens and attention to every answer"),
         Flag("batch_size", int, 64, "a request is translated in slices of this many sentences", minimum=1),
         Flag("max_body_bytes", int, 2**24, "the largest request; a larger one gets 413", minimum=1),
