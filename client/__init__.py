@@ -25,7 +25,7 @@ from t2x.client._errors import (
     TooLargeError,
     UnavailableError,
 )
-from t2x.client._generator import AsyncGenerator, Generator
+from t2x.client._generator import AsyncGenerator, AsyncTextStream, Generator, TextStream
 from t2x.client._results import Generation, Hypothesis, Score, Translation
 from t2x.client._translator import AsyncTranslator, Translator
 from t2x.client._wire.curl import curl_line
@@ -38,6 +38,7 @@ from t2x.client._wire.rest_payload import build_rest_body, read_rest_outputs
 __all__ = [
     "AsyncClient",
     "AsyncGenerator",
+    "AsyncTextStream",
     "AsyncTranslator",
     "AuthError",
     "BusyError",
@@ -60,6 +61,7 @@ __all__ = [
     "Signature",
     "TLSError",
     "TensorSpec",
+    "TextStream",
     "TooLargeError",
     "Translation",
     "Translator",

@@ -44,9 +44,13 @@ class Score(Result):
 
 @dataclass
 class Generation(Result):
-    text: str  # the start string and its continuation
+    text: str  # the start string and its continuation; or a reply alone
     error: str | None = None
     version: int | None = None
+    # An export of the first release gives none of these.
+    finish_reason: str | None = None  # "stop" for an end token or a stop text, "length" for num_generate
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None  # with the end token
 
 
 def _refuse(result: Result) -> NoReturn:

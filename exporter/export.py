@@ -19,7 +19,7 @@ from t2x.exporter.settings import QUANTIZATIONS, USUAL_NUM_GENERATE, ExportSetti
 from t2x.exporter.spec import ModelSpec
 from t2x.signatures.description import OLDEST_SERVER, Description
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import Value
+from t2x.signatures.options import OPTIONS, Value
 
 
 def export(
@@ -54,6 +54,8 @@ def export(
         quantization=settings.quantize,
         parallel_batches=settings.parallel_batches,
         device=settings.device,
+        chat=spec.chat,
+        max_stops=OPTIONS["stop"].most_values,
         oldest_server=_oldest_server(settings),
     )
     progress("Building the network")

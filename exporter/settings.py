@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import Value
 
 USUAL_NUM_GENERATE = 300
 QUANTIZATIONS = {"cpu": "int8", "gpu": "float16"}  # by device
@@ -18,7 +17,7 @@ def _file(help: str) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class ExportSettings:
-    defaults: Mapping[str, Value] = field(default_factory=dict)  # request options, over the checkpoint's own
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # request options, over the checkpoint's own
     limits: Limits = field(default_factory=Limits)
     num_generate: int | None = None  # tokens that a language model adds by default
     device: Literal["cpu", "gpu"] = "cpu"

@@ -8,6 +8,7 @@ from t2x.exporter.networks.recurrent_spec import RecurrentSpec
 from t2x.exporter.networks.spec import CustomNetwork, TransformerSpec
 from t2x.exporter.search.rules import SearchRules
 from t2x.exporter.tokenizers.base import TokenizerSpec
+from t2x.signatures.chat import ChatTemplate
 from t2x.signatures.options import Value
 
 
@@ -46,6 +47,7 @@ class ModelSpec:
     defaults: Mapping[str, Value] = field(default_factory=dict)  # the checkpoint's own request options
     max_positions: int | None = None  # the model's own limit on source and output tokens
     num_generate: int | None = None  # the tokens that a language model's checkpoint asks to add
+    chat: ChatTemplate | None = None
 
     @property
     def needs_target_lang(self) -> bool:

@@ -31,8 +31,16 @@ T2T_EXAMPLES = Signature(
 # Language models
 CONTINUE_TEXT = Signature(DEFAULT_SIGNATURE, {"start_string": "string"}, ("text",))
 GENERATE = Signature("generate", {"start_string": "string", "num_generate": "int32"}, ("text",))
+_ANSWER = ("text", "finish_reason", "prompt_tokens", "completion_tokens", "error")
 SAMPLE = Signature(
-    "sample", {"start_string": "string", "num_generate": "int32", "options": "string"}, ("text", "error")
+    "sample", {"start_string": "string", "num_generate": "int32", "options": "string"}, _ANSWER
+)
+CHAT = Signature("chat", {"message": "string", "options": "string"}, _ANSWER)
+# For clients: adds `steps` tokens to an answer, whose prompt is a start string or a rendered conversation.
+RESUME = Signature(
+    "resume",
+    {"prompt": "string", "is_chat": "int32", "tokens": "string", "steps": "int32", "options": "string"},
+    (*_ANSWER, "tokens"),
 )
 
 # Both. A server runs nothing without an input, so this one takes any strings and ignores them.

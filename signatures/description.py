@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self
 
+from t2x.signatures.chat import ChatTemplate
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import Value
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "assets.extra/t2x.json"
@@ -22,7 +22,7 @@ class Description:
     source: str  # a model's name or its folder's name, never a full path
     source_lang: str | None = None
     target_lang: str | None = None
-    defaults: Mapping[str, Value | None] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     quantization: str | None = None
     parallel_batches: int | None = None  # None: as many as the server has cores
@@ -32,12 +32,24 @@ class Description:
     source_langs: tuple[str, ...] = ()
     target_langs: tuple[str, ...] = ()
     device: str = "cpu"  # what it was exported for
+    chat: ChatTemplate | None = None
+    max_stops: int = 1  # the texts that the option `stop` takes; the first release's exports take one
     commit: str | None = None  # of a model that was fetched from Hugging Face
 
     def language_codes(self, option: str) -> tuple[str, ...]:
         """What a row's `source_lang` or `target_lang` can be. Any source goes with any target."""
         default = getattr(self, option)
         return getattr(self, f"{option}s") or ((default,) if default else ())
+
+    @property
+    def is_instruction_model(self) -> bool:
+        """Whether it answers a whole text that says what to do, as Flan-T5 does."""
+        is_plain = self.task == "translation" and not (self.target_lang or self.target_langs)
+        return is_plain and self.toolkit == "transformers"
+
+    @property
+    def can_chat(self) -> bool:
+        return self.chat is not None or self.is_instruction_model
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
@@ -48,6 +60,8 @@ class Description:
         facts["limits"] = Limits(**_known_fields(Limits, facts["limits"]))
         for name in "source_langs", "target_langs":
             facts[name] = tuple(facts.get(name, ()))
+        if facts.get("chat"):
+            facts["chat"] = ChatTemplate(**_known_fields(ChatTemplate, facts["chat"]))
         return cls(**facts)
 
 

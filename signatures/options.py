@@ -4,7 +4,7 @@ Command-line flags, client keywords, the in-graph parser and the reference page 
 is written as typed dictionaries so that type checkers read it too: `**options: Unpack[TranslateOptions]`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, TypedDict, get_args, get_type_hints
 from urllib.parse import quote, urlencode
@@ -13,6 +13,7 @@ from t2x.signatures.limits import Limits
 
 Value = bool | int | float | str
 Glossary = str | Mapping[str, str]
+Texts = str | Sequence[str]
 
 
 class _Row(NamedTuple):
@@ -21,6 +22,7 @@ class _Row(NamedTuple):
     minimum: float = 0
     maximum: float | str = 2**31 - 1
     choices: tuple[str, ...] | None = None
+    most_values: int = 1
 
 
 class _SharedOptions(TypedDict, total=False):
@@ -51,7 +53,7 @@ class SampleOptions(_SharedOptions, total=False):
     top_k: Annotated[int, _Row(0, "sample among this many likeliest tokens; 0 means all")]
     top_p: Annotated[float, _Row(1.0, "sample among the likeliest tokens that add up to this share", 0, 1)]
     seed: Annotated[int, _Row(None, "makes sampling repeatable; without it each call differs", 0, 2**64 - 1)]
-    stop: Annotated[str, _Row("", "end the output just before this text", 0, 256)]
+    stop: Annotated[Texts, _Row("", "end the output just before this text", 0, 256, most_values=16)]
 
 
 class TranslateOptions(ScoreOptions, SampleOptions, total=False):
@@ -93,6 +95,7 @@ class Option:
     minimum: float
     maximum: float | str  # a number or a field of Limits; for text, a size in bytes
     choices: tuple[str, ...] | None  # the only texts that it takes
+    most_values: int = 1  # how often a row may name it; above 1, each mention counts and not just the last
 
     def highest(self, limits: Limits) -> float:
         return getattr(limits, self.maximum) if isinstance(self.maximum, str) else self.maximum
@@ -103,11 +106,12 @@ class Option:
             more = f" and {len(self.choices) - 20} more" if len(self.choices) > 20 else ""
             return f"one of {', '.join(self.choices[:20])}{more}" if self.choices else "absent for this model"
         span = f"from {self.minimum} to {self.highest(limits)}"
+        several = f", or up to {self.most_values} such texts" if self.most_values > 1 else ""
         return {
             bool: "true or false",
             int: f"a whole number {span}",
             float: f"a number {span}",
-            str: f"text of at most {self.highest(limits)} bytes",
+            str: f"text of at most {self.highest(limits)} bytes{several}",
         }[self.type]
 
     def accepts(self, value: object, limits: Limits) -> bool:
@@ -117,6 +121,9 @@ class Option:
             terms = [*value, *value.values()]
             is_glossary = self.name == "glossary" and all(isinstance(term, str) for term in terms)
             return is_glossary and self.accepts(glossary_text(value), limits)
+        if isinstance(value, list | tuple) and self.name == "stop":
+            each_fits = all(isinstance(text, str) and self.accepts(text, limits) for text in value)
+            return each_fits and len(value) <= self.most_values
         if isinstance(value, bool):
             return self.type is bool
         if isinstance(value, str):
@@ -128,13 +135,23 @@ class Option:
 
 def _read_table(table: type) -> dict[str, Option]:
     rows = {name: get_args(hint) for name, hint in get_type_hints(table, include_extras=True).items()}
-    return {name: Option(name, str if kind == Glossary else kind, *row) for name, (kind, row) in rows.items()}
+    return {
+        name: Option(name, kind if kind in (bool, int, float) else str, *row)
+        for name, (kind, row) in rows.items()
+    }
 
 
 TRANSLATE_OPTIONS = _read_table(TranslateOptions)
 SAMPLE_OPTIONS = _read_table(SampleOptions)
 INSPECT_OPTIONS = _read_table(InspectOptions)
 OPTIONS = TRANSLATE_OPTIONS | SAMPLE_OPTIONS  # those that can be a model's defaults
+NUM_GENERATE = Option("num_generate", int, None, "the most tokens in an answer", 0, "max_num_generate", None)
+CHAT_OPTIONS = SAMPLE_OPTIONS | {NUM_GENERATE.name: NUM_GENERATE}
+
+
+def as_texts(value: Texts | None) -> list[str]:
+    """Those that are not empty, of an option that takes several."""
+    return list(filter(None, [value] if isinstance(value, str) else value or ()))
 
 
 def glossary_text(terms: Mapping[str, str]) -> str:
@@ -145,10 +162,12 @@ def glossary_text(terms: Mapping[str, str]) -> str:
 def encode_options(options: Mapping[str, object]) -> str:
     """One row's `options` input: a URL query string. None leaves an option at the model's default."""
     given = {name: _spelled(value) for name, value in options.items() if value is not None}
-    return urlencode(given, quote_via=quote)
+    return urlencode(given, doseq=True, quote_via=quote)
 
 
 def _spelled(value: object) -> object:
     if isinstance(value, Mapping):
         return glossary_text(value)
+    if isinstance(value, list | tuple):
+        return value or ""  # which turns the model's default off
     return str(value).lower() if isinstance(value, bool) else value

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.serving import LESS_OPTIMISED, serve_model
+from tests.chat_model import export_chat_model
+from tests.serving import LESS_OPTIMISED, QUICK_LOAD, serve_model
 
 # Each takes long to make, so the files that use one go to the same worker.
-_COSTLY_FIXTURES = {"enes_server", "t2t_server", "transformer"}
+_COSTLY_FIXTURES = {"chat_server", "enes_server", "t2t_server", "transformer"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -33,4 +34,11 @@ def enes_export(tmp_path_factory):
 def enes_server(enes_export):
     """Serves that export as `enes`, after its own warm-up."""
     with serve_model(enes_export, "enes", *LESS_OPTIMISED) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def chat_server(tmp_path_factory):
+    """Serves a tiny GPT-2 with a chat template as `chat`. Its answers are gibberish, but always the same."""
+    with serve_model(export_chat_model(tmp_path_factory.mktemp("chat")), "chat", *QUICK_LOAD) as server:
         yield server

@@ -6,13 +6,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial
 from importlib import metadata
+from typing import Any
 
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import OPTIONS, Option, Value
+from t2x.signatures.options import OPTIONS, Option, Value, as_texts
 
 # A model's own limits are not known while parsing, so the caller checks those.
 _NO_LIMITS = Limits(**{limit.name: sys.maxsize for limit in fields(Limits)})
 _SPELLINGS = {True: ("true", "True", "1"), False: ("false", "False", "0")}
+
+
+class _Repeatable(argparse.Action):
+    """Gives the flag's value, or a list of them if it comes several times."""
+
+    def __call__(self, _: Any, args: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        earlier = as_texts(getattr(args, self.dest))
+        setattr(args, self.dest, [*earlier, value] if earlier else value)
 
 
 def add_option_flags(parser: argparse.ArgumentParser, options: Mapping[str, Option]) -> None:
@@ -22,7 +31,10 @@ def add_option_flags(parser: argparse.ArgumentParser, options: Mapping[str, Opti
         flag, help_text = f"--{name}", option.help.replace("%", "%%")
         if option.type is not bool:
             metavar = {int: "N", float: "X", str: "TEXT"}[option.type]
-            group.add_argument(flag, type=partial(_parse, option), metavar=metavar, help=help_text)
+            action = _Repeatable if option.most_values > 1 else "store"
+            group.add_argument(
+                flag, action=action, type=partial(_parse, option), metavar=metavar, help=help_text
+            )
             continue
         add_switch(group, name, help_text)
 
@@ -53,7 +65,7 @@ def whole_number(minimum: int, maximum: int) -> Callable[[str], int]:
     return parse
 
 
-def given_options(args: argparse.Namespace) -> dict[str, Value]:
+def given_options(args: argparse.Namespace) -> dict[str, Any]:
     """The request options that the command line set."""
     return {name: value for name, value in vars(args).items() if name in OPTIONS and value is not None}
 

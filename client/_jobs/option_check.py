@@ -55,6 +55,8 @@ def _check(option: Option, value: object, limits: Limits) -> None:
             return
     if isinstance(value, Mapping):
         got = f"a table of {len(value)} terms"
+    elif isinstance(value, list | tuple):
+        got = f"a list of {len(value)}"
     else:
         got = f"text of {len(value)} characters" if isinstance(value, str) else repr(value)
     raise InputError(f"{option.name} is {got}; expected {option.expected(limits)}.")

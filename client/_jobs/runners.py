@@ -27,7 +27,9 @@ class Stream(Iterator[R]):
         return next(self._results)
 
 
-def _split(keywords: Mapping[str, Any], names: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_keywords(
+    keywords: Mapping[str, Any], names: Collection[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """The keywords with these names, and the rest."""
     rest = dict(keywords)
     return {name: rest.pop(name) for name in names if name in rest}, rest
@@ -35,7 +37,7 @@ def _split(keywords: Mapping[str, Any], names: Collection[str]) -> tuple[dict[st
 
 class JobRunner:
     def __init__(self, url: str, model: str, **settings: Unpack[JobSettings]) -> None:
-        for_planner, for_client = _split(settings, _PLANNER_SETTINGS)
+        for_planner, for_client = split_keywords(settings, _PLANNER_SETTINGS)
         self.client = Client(url, model, **for_client)
         self._planner = Planner(self.client.operations, **for_planner)
 
@@ -52,7 +54,7 @@ class JobRunner:
         self, make_task: MakeTask[R], rows: Iterable[Any], keywords: Options, scope: CallScope | None = None
     ) -> Stream[R]:
         """A `scope` is that of a call which began before the job."""
-        call, options = _split(keywords, CallSettings.__annotations__)
+        call, options = split_keywords(keywords, CallSettings.__annotations__)
         scope = scope or CallScope(self.client.operations.endpoint, **call)
         window = self.client.run(scope.around(self._planner.start(make_task, rows, options)))
         return Stream(self._chunks(window, iter(rows), scope))
@@ -78,7 +80,7 @@ class JobRunner:
 
 class AsyncJobRunner:
     def __init__(self, url: str, model: str, **settings: Unpack[JobSettings]) -> None:
-        for_planner, for_client = _split(settings, _PLANNER_SETTINGS)
+        for_planner, for_client = split_keywords(settings, _PLANNER_SETTINGS)
         self.client = AsyncClient(url, model, **for_client)
         self._planner = Planner(self.client.operations, **for_planner)
 
@@ -94,7 +96,7 @@ class AsyncJobRunner:
     async def _stream(
         self, make_task: MakeTask[R], rows: AsyncRows, keywords: Options, scope: CallScope | None = None
     ) -> AsyncGenerator[R, None]:
-        call, options = _split(keywords, CallSettings.__annotations__)
+        call, options = split_keywords(keywords, CallSettings.__annotations__)
         scope = scope or CallScope(self.client.operations.endpoint, **call)
         window = await self.client.run(scope.around(self._planner.start(make_task, rows, options)))
         slots = asyncio.Semaphore(self._planner.max_in_flight)

@@ -1,7 +1,7 @@
 """How rows of text become a signature's inputs, and its outputs become results."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -10,10 +10,8 @@ from t2x.client._jobs.option_check import checked_options
 from t2x.client._jobs.request_size import ROW_WEIGHT
 from t2x.client._languages import closest_code
 from t2x.client._results import (
-    FailedGeneration,
     FailedScore,
     FailedTranslation,
-    Generation,
     Hypothesis,
     Result,
     Score,
@@ -24,7 +22,7 @@ from t2x.client._wire.metadata import Metadata, Signature
 from t2x.signatures import contract
 from t2x.signatures.description import Description
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS, Option, ScoreOptions, encode_options
+from t2x.signatures.options import TRANSLATE_OPTIONS, Option, ScoreOptions, encode_options
 
 R = TypeVar("R", bound=Result)
 Options = Mapping[str, Any]
@@ -32,11 +30,8 @@ TextRow = str | tuple[str, Options]  # a row's own options stand above those of 
 PairRow = tuple[str, str] | tuple[str, str, Options]
 
 _SCORE_OPTIONS = {name: TRANSLATE_OPTIONS[name] for name in ScoreOptions.__annotations__}
-_NUM_GENERATE = Option(
-    "num_generate", int, None, "tokens that a language model adds", 0, "max_num_generate", None
-)
-_GENERATE_OPTIONS = SAMPLE_OPTIONS | {_NUM_GENERATE.name: _NUM_GENERATE}
-_USUAL_NUM_GENERATE = 300  # for a model that states no default
+# The first release's exports lack these.
+_LATER_OUTPUTS = {"warnings", "finish_reason", "prompt_tokens", "completion_tokens"}
 
 
 @dataclass
@@ -59,13 +54,13 @@ class Task(Generic[R]):
         """A row's value for each input, and its weight. Raises InputError for a row that cannot be sent."""
         count, (others, weight) = len(self.text_inputs), self._usual
         if count == 1 and not isinstance(row, (tuple, list)):
-            return (row, *others), weight + self._size(row)
+            return (row, *others), weight + text_size(row, self.limits)
         texts = row if isinstance(row, (tuple, list)) else ()
         if len(texts) == count + 1 and isinstance(texts[-1], Mapping):
             texts, (others, weight) = texts[:-1], self._prepare_options({**self.options, **texts[-1]})
         elif count == 1 or len(texts) != count:
             raise InputError(f"The row is not a ({', '.join((*self.text_inputs, 'options')[:2])}) pair.")
-        return (*texts, *others), weight + sum(map(self._size, texts))
+        return (*texts, *others), weight + sum(text_size(text, self.limits) for text in texts)
 
     def inputs(self, rows: list[tuple[Any, ...]]) -> dict[str, Any]:
         return dict(zip(self._input_names, zip(*rows, strict=True), strict=True))
@@ -75,17 +70,18 @@ class Task(Generic[R]):
         # A token to generate weighs as much as a byte to read.
         return values, ROW_WEIGHT + sum(len(value) if isinstance(value, str) else value for value in values)
 
-    def _size(self, text: Any) -> int:
-        try:
-            size = len(str.encode(text))
-        except TypeError:
-            raise InputError(f"The row is of type {type(text).__name__}; expected text (str).") from None
-        except UnicodeEncodeError:
-            raise InputError("The row is not valid Unicode; check how it was decoded.") from None
-        if size > self.limits.max_row_bytes:
-            limit = self.limits.max_row_bytes
-            raise InputError(f"The row has {size} bytes; the model takes at most {limit}, so split it up.")
-        return size
+
+def text_size(text: Any, limits: Limits) -> int:
+    """In bytes. Raises InputError for what is no text that the model takes."""
+    try:
+        size = len(str.encode(text))
+    except TypeError:
+        raise InputError(f"The row is of type {type(text).__name__}; expected text (str).") from None
+    except UnicodeEncodeError:
+        raise InputError("The row is not valid Unicode; check how it was decoded.") from None
+    if size > (limit := limits.max_row_bytes):
+        raise InputError(f"The row has {size} bytes; the model takes at most {limit}, so split it up.")
+    return size
 
 
 def translation_task(
@@ -93,44 +89,25 @@ def translation_task(
 ) -> Task[Translation]:
     if description and description.task == "generation":
         raise InputError(f"Model {metadata.name!r} is a language model; call it with Generator.")
-    if not _offers(metadata, contract.TRANSLATE):
+    if not offers(metadata, contract.TRANSLATE):
         return _plain_text_task(options, metadata.signature(), description)
-    limits = _limits(description)
-    inputs = partial(_options_input, TRANSLATE_OPTIONS, description)
+    limits = limits_of(description)
+    inputs = partial(_options_input, options_taken(TRANSLATE_OPTIONS, description), description)
     return Task(
         contract.TRANSLATE.name, ("sentence",), inputs, options, _read_translations, FailedTranslation, limits
     )
 
 
 def scoring_task(options: Options, metadata: Metadata, description: Description | None) -> Task[Score]:
-    if not _offers(metadata, contract.SCORE):
+    if not offers(metadata, contract.SCORE):
         raise InputError(
             f"Model {metadata.name!r} cannot score; that needs a translation model from t2x-export."
         )
-    limits = _limits(description)
+    limits = limits_of(description)
     inputs = partial(_options_input, _SCORE_OPTIONS, description)
-    read = partial(_read_rows, contract.SCORE, Score, FailedScore)
-    return Task(contract.SCORE.name, ("sentence", "target"), inputs, options, read, FailedScore, limits)
-
-
-def generation_task(
-    options: Options, metadata: Metadata, description: Description | None
-) -> Task[Generation]:
-    if not _offers(metadata, contract.SAMPLE):
-        raise InputError(
-            f"Model {metadata.name!r} is not a language model from t2x-export; use Translator or Client."
-        )
-    limits = _limits(description)
-    usual = min(_USUAL_NUM_GENERATE, limits.max_num_generate)
-    defaults: Options = description.defaults if description else {}
-
-    def inputs(options: Options) -> dict[str, str | int]:
-        given = checked_options(options, _GENERATE_OPTIONS, limits)
-        count = given.pop(_NUM_GENERATE.name, defaults.get(_NUM_GENERATE.name, usual))
-        return {"num_generate": count, "options": encode_options(given)}
-
-    read = partial(_read_rows, contract.SAMPLE, Generation, FailedGeneration)
-    return Task(contract.SAMPLE.name, ("start_string",), inputs, options, read, FailedGeneration, limits)
+    return Task(
+        contract.SCORE.name, ("sentence", "target"), inputs, options, _read_scores, FailedScore, limits
+    )
 
 
 def _plain_text_task(
@@ -156,24 +133,29 @@ def _plain_text_task(
         return [Translation(text, None, [Hypothesis(text, None)], False, []) for text in texts]
 
     return Task(
-        signature.name, (inputs[0],), _no_options, options, read, FailedTranslation, _limits(description)
+        signature.name, (inputs[0],), _no_options, options, read, FailedTranslation, limits_of(description)
     )
 
 
-def _offers(metadata: Metadata, wanted: contract.Signature) -> bool:
+def offers(metadata: Metadata, wanted: contract.Signature) -> bool:
     found = metadata.signatures.get(wanted.name)
-    needed = {*wanted.outputs} - {"warnings"}  # which exports of format 1 lack
+    needed = {*wanted.outputs} - _LATER_OUTPUTS
     return bool(found and found.inputs.keys() == wanted.inputs.keys() and found.outputs.keys() >= needed)
 
 
-def _limits(description: Description | None) -> Limits:
+def limits_of(description: Description | None) -> Limits:
     return description.limits if description else Limits()
+
+
+def options_taken(table: Mapping[str, Option], description: Description | None) -> dict[str, Option]:
+    """An export that takes one stop text would heed only the last of several."""
+    return {**table, "stop": replace(table["stop"], most_values=description.max_stops if description else 1)}
 
 
 def _options_input(
     table: Mapping[str, Option], description: Description | None, options: Options
 ) -> dict[str, str | int]:
-    given = checked_options(options, table, _limits(description))
+    given = checked_options(options, table, limits_of(description))
     for name in "source_lang", "target_lang":
         if description and given.get(name):  # the model itself refuses a language that it lacks
             given[name] = closest_code(given[name], description.language_codes(name)) or given[name]
@@ -205,12 +187,6 @@ def _translation(
     return Translation(texts[0], scores[0], alternatives, truncated, lines)
 
 
-def _read_rows(
-    signature: contract.Signature,
-    result: Callable[..., R],
-    failure: Callable[[str], R],
-    outputs: Mapping[str, Array],
-) -> list[R]:
-    """For a signature whose outputs are the result's fields, and then `error`."""
-    rows = zip(*(outputs[name].tolist() for name in signature.outputs), strict=True)
-    return [failure(error) if error else result(*values) for *values, error in rows]
+def _read_scores(outputs: Mapping[str, Array]) -> list[Score]:
+    rows = zip(*(outputs[name].tolist() for name in contract.SCORE.outputs), strict=True)
+    return [FailedScore(error) if error else Score(log_prob, length) for log_prob, length, error in rows]

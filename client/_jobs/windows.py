@@ -69,12 +69,15 @@ class Planner:
     def start(self, make_task: MakeTask[R], rows: object, options: Options) -> Steps["Window[R]"]:
         """Checks the job against the model, and gives its first, empty window."""
         _check_rows(rows)
+        sender, metadata, description = yield from self.meet_model()
+        return Window(self, sender, make_task(options, metadata, description))
+
+    def meet_model(self) -> Steps[tuple[Sender, Metadata, Description | None]]:
+        """A way to the version that answers now, and what that says of itself."""
         sender = Sender(self.operations, self.patience)
         yield from sender.choose_version()
         description = yield from self.operations.description()
-        return Window(
-            self, sender, make_task(options, (yield from self.operations.known_metadata()), description)
-        )
+        return sender, (yield from self.operations.known_metadata()), description
 
 
 def _check_rows(rows: object) -> None:

@@ -18,7 +18,7 @@ Features = dict[str, list[Any]]  # of a tf.train.Example
 
 TEXT = "Hello world."
 _FEATURE_VALUES = {"string": TEXT, "int64": 1}
-_T2X_VALUES = {"request": "", "num_generate": 20}
+_T2X_VALUES = {"request": "", "num_generate": 20, "is_chat": 0, "tokens": ""}
 _MOST_PRINTED_VALUES = 256
 
 

@@ -47,4 +47,8 @@ def _record(result: Translation | Generation, line: int) -> dict[str, Any]:
         alternatives = [{"text": valid_text(text), "score": score} for text, score in result.alternatives]
         record |= {"score": result.score, "truncated": result.truncated, "alternatives": alternatives}
         record["warnings"] = [valid_text(warning) for warning in result.warnings]
+    elif result.finish_reason:
+        record |= {
+            name: getattr(result, name) for name in ("finish_reason", "prompt_tokens", "completion_tokens")
+        }
     return record | {"version": result.version}

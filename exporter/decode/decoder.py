@@ -111,8 +111,12 @@ class Decoder:
         history: tf.Tensor,
         max_steps: tf.Tensor,
         required: Requirements | None = None,
+        steps_before: tf.Tensor | int = 0,
     ) -> Job:
-        """The search starts from the last token of each row's history [rows, tokens]."""
+        """The search starts from the last token of each row's history [rows, tokens].
+
+        The last `steps_before` [rows] of those are the start of the output, which earlier searches made.
+        """
         forced_first = self._model.languages.forced_first_ids(options)
         prefix = self._model.target_tokenizer.tokenize(options.prefix)
         width = tf.minimum(prefix.bounding_shape(1, out_type=tf.int32), self._model.limits.max_output_tokens)
@@ -134,7 +138,8 @@ class Decoder:
             "history": history,
             "forced_first": forced_first,
             "max_steps": tf.maximum(max_steps, 1),
-            "min_steps": options.min_length - int(self._rules.length_counts_start),
+            "min_steps": options.min_length - int(self._rules.length_counts_start) - steps_before,
+            "steps_before": tf.zeros_like(max_steps) + steps_before,
             "prefix": prefix,
             "seed": fill_in_seeds(options.seed),
         }

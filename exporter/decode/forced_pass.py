@@ -30,6 +30,14 @@ class TokenDetails(NamedTuple):
     features: tf.Tensor  # [tokens, features]
     attention: tf.RaggedTensor  # [outputs, (tokens * source tokens)], for those that keep it
 
+    @classmethod
+    def none(cls, ids: tf.RaggedTensor) -> "TokenDetails":
+        """For a network that has neither."""
+        attention = tf.RaggedTensor.from_row_splits(
+            tf.zeros([0]), tf.zeros_like(ids.row_splits), validate=False
+        )
+        return cls(tf.zeros_like(ids.values), ids.values[:, None][:, :0], attention)
+
 
 def forced_pass(
     model: Model, source: tf.RaggedTensor, outputs: ForcedOutputs, wanted: tf.Tensor

@@ -110,6 +110,8 @@ class Writer:
         return tf.where(starts, tf.minimum(last - first + 1, room), 0), tf.where(starts, terms, ""), in_term
 
     def _details(self, has_unknown: tf.Tensor) -> TokenDetails:
+        if not (self._model.attending or self._model.spec.target_features):
+            return TokenDetails.none(self._found.ids)
         first_tokens, keeps_attention = take_rows(
             (self._job.params.first_token, self._options.attention), self._output_rows
         )

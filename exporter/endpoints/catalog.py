@@ -1,5 +1,6 @@
 """Puts a model's signatures together, each with its warm-up requests."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,14 +13,16 @@ from t2x.exporter.endpoints.inspect import Inspection
 from t2x.exporter.endpoints.score import Scoring
 from t2x.exporter.endpoints.t2t_examples import translate_examples
 from t2x.exporter.endpoints.translate import Translation
+from t2x.exporter.model.chat_prompts import OneMessage
 from t2x.exporter.model.model import Model, options_for, unsupported_options
 from t2x.exporter.request.memory_budget import Tensors
 from t2x.exporter.request.options import OptionReader
 from t2x.exporter.request.sharing import Compute, Sharing, Warmup
 from t2x.exporter.search.shape_check import RECORD_START, ShapeCheck
 from t2x.signatures import contract
+from t2x.signatures.chat import ChatError
 from t2x.signatures.description import Description
-from t2x.signatures.options import encode_options
+from t2x.signatures.options import CHAT_OPTIONS, encode_options
 
 _WARMUP_TEXT = "The house is wonderful."
 _MERGED_ROWS = {"cpu": 32, "gpu": 256}  # more in a batch would make callers wait longer, and save no work
@@ -90,7 +93,8 @@ def _shared(sharing: Sharing, signature: contract.Signature, compute: Compute, w
 
 def _option_reader(model: Model, description: Description) -> OptionReader:
     unsupported = unsupported_options(model.spec, model.settings)
-    return OptionReader(options_for(model.spec), description.defaults, model.limits, unsupported)
+    accepted = CHAT_OPTIONS if model.spec.task == "generation" else options_for(model.spec)
+    return OptionReader(accepted, description.defaults, model.limits, unsupported)
 
 
 def _translation_endpoints(model: Model, description: Description, sharing: Sharing) -> list[Endpoint]:
@@ -130,8 +134,18 @@ def _generation_endpoints(model: Model, description: Description, sharing: Shari
     generation = Generation(model, _option_reader(model, description))
     endpoint = partial(_shared, sharing)
     warmup: dict[str, list[Any]] = {"start_string": [""], "num_generate": [1], "options": [""]}
-    return [
+    briefly = {"options": ["num_generate=1"]}
+    first_step = {"prompt": [""], "is_chat": [0], "tokens": [""], "steps": [1], **briefly}
+    served = [
         endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup),
         endpoint(contract.GENERATE, generation.generate, warmup),
         endpoint(contract.SAMPLE, generation.sample, warmup),
+        endpoint(contract.RESUME, generation.resume, first_step),
     ]
+    if model.spec.chat:
+        try:
+            chat = partial(generation.chat, OneMessage.of(model.spec.chat))
+            served.append(endpoint(contract.CHAT, chat, {"message": [""], **briefly}))
+        except ChatError as error:
+            logging.getLogger("t2x").warning("%s So the export has no chat signature.", error)
+    return served

@@ -53,6 +53,16 @@ def enclose(
     return tf.RaggedTensor.from_row_lengths(joined, lengths, validate=False)
 
 
+def joined_rows(first: tf.RaggedTensor, second: tf.RaggedTensor) -> tf.RaggedTensor:
+    """Each row of `first`, and then the same row of `second`."""
+    places = [
+        tf.range(tf.size(part.values, tf.int64)) + tf.gather(shifts, row_ids(part))
+        for part, shifts in ((first, second.row_starts()), (second, first.row_limits()))
+    ]
+    joined = tf.dynamic_stitch([tf.cast(place, tf.int32) for place in places], [first.values, second.values])
+    return tf.RaggedTensor.from_row_splits(joined, first.row_splits + second.row_splits, validate=False)
+
+
 def all_but_last(ids: tf.RaggedTensor) -> tf.RaggedTensor:
     places = tf.ragged.range(ids.row_starts(), tf.maximum(ids.row_starts(), ids.row_limits() - 1))
     return places.with_values(tf.gather(ids.values, places.values))

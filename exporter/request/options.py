@@ -1,18 +1,20 @@
 """Each row's request options as tensors, parsed in the graph from the one table of options."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from t2x.exporter.model.options import Options
 from t2x.exporter.ops.row_errors import error_where, first_error, quoted
-from t2x.exporter.ops.tracing import take_rows, traced_once
+from t2x.exporter.ops.tracing import take_rows, traced_once, true_indices
+from t2x.exporter.ops.vectors import count_each
 from t2x.exporter.request.inputs import Queries
-from t2x.exporter.request.query_string import split_queries
+from t2x.exporter.request.query_string import Pairs, split_queries
 from t2x.exporter.request.sharing import Allowance
+from t2x.exporter.tokenizers.added_tokens import CUT
 from t2x.signatures.limits import Limits
-from t2x.signatures.options import INSPECT_OPTIONS, OPTIONS, Option, Value
+from t2x.signatures.options import INSPECT_OPTIONS, OPTIONS, Option, as_texts
 
 # Converting a malformed or very long number fails the whole call, so only these forms get that far.
 _FORMS = {
@@ -54,13 +56,14 @@ class OptionReader:
     def __init__(
         self,
         accepted: Mapping[str, Option],
-        defaults: Mapping[str, Value | None],
+        defaults: Mapping[str, Any],
         limits: Limits,
         unsupported: Mapping[str, str],
     ) -> None:
         """`unsupported` holds the error for each option that must stay off."""
         self._known = sorted(accepted)
         self._accepted = {**accepted, **_INSPECT_ONLY}
+        self._all = _ALL_OPTIONS | dict(accepted)
         self._defaults = defaults
         self._limits = limits
         self._unsupported = unsupported
@@ -68,11 +71,11 @@ class OptionReader:
 
     def defaults(self, batch: tf.Tensor) -> ParsedOptions:
         texts = {name: self._defaults.get(name) or "" for name in _LONG_OPTIONS}
-        values = {name: self._default(option) for name, option in _ALL_OPTIONS.items() if name not in texts}
+        values = {name: self._default(option) for name, option in self._all.items() if name not in texts}
         values |= {f"{name}_number": number if texts[name] else 0 for number, name in enumerate(texts, 1)}
         return ParsedOptions(
             Options({name: tf.fill([batch], value) for name, value in values.items()}),
-            Options(dict.fromkeys(_ALL_OPTIONS, tf.zeros([batch], tf.bool))),
+            Options(dict.fromkeys(self._all, tf.zeros([batch], tf.bool))),
             tf.fill([batch], ""),
             tf.constant(["", *map(str, texts.values())]),
         )
@@ -87,6 +90,8 @@ class OptionReader:
         value, dtype = self._defaults.get(option.name, option.default), _dtype(option)
         if value is None:
             return tf.zeros([], dtype)
+        if option.most_values > 1:
+            return tf.constant(CUT.join(map(str.encode, as_texts(value))))
         return tf.constant(str(value) if dtype == tf.string else value, dtype)
 
     def _parse(self, queries: tf.Tensor, inspecting: tf.Tensor) -> ParsedOptions:
@@ -115,6 +120,8 @@ class OptionReader:
         ]
         for column, (option, text, is_named) in enumerate(zip(options, texts, named, strict=True)):
             (value, valid), key = self._convert(option, text), option.name
+            if option.most_values > 1:
+                value, valid = self._every_mention(option, pairs, batch)
             if key in _LONG_OPTIONS:
                 value, key = (
                     tf.where(text == "", 0, mentions[:, column] + len(_LONG_OPTIONS)),
@@ -133,6 +140,14 @@ class OptionReader:
                 )
         long_texts = tf.concat([defaults.long_texts, pairs.values], 0)
         return ParsedOptions(Options(values), Options(given), first_error(*errors), long_texts)
+
+    def _every_mention(self, option: Option, pairs: Pairs, batch: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The option's texts in each query [batch], parted by CUT, and whether they are valid."""
+        rows, texts = take_rows((pairs.rows, pairs.values), true_indices(pairs.names == option.name))
+        longest = tf.math.unsorted_segment_max(tf.strings.length(texts), rows, batch)
+        valid = (longest <= option.highest(self._limits)) & (count_each(rows, batch) <= option.most_values)
+        kept = true_indices(texts != "")
+        return tf.strings.unsorted_segment_join(*take_rows((texts, rows), kept), batch, CUT), valid
 
     def _convert(self, option: Option, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The option's values [batch], and which of them are valid."""

@@ -22,6 +22,8 @@ _MERGED = (
     contract.CONTINUE_TEXT,
     contract.GENERATE,
     contract.SAMPLE,
+    contract.CHAT,
+    contract.RESUME,
 )
 # A signature's first call also prepares its search, and a warm-up request that fails stops the load.
 _WARMUP_SECONDS = 600
@@ -43,7 +45,7 @@ class Sharing:
         """`batch_rows` is the most rows of different callers that are worth answering together."""
         self._limits = limits
         self._cores = cores
-        self._batch_rows = merged_rows(limits, batch_rows)
+        self._batch_rows = batch_rows
         self._crowd = Crowd(_unique_name())
         self.warmup_rows = min(MOST_ROWS + 1, limits.max_rows)  # too many to be merged
 
@@ -69,13 +71,14 @@ class Sharing:
 
     def run_merged(self, compute: Compute, inputs: Tensors, seconds: tf.Tensor) -> Tensors:
         """As `run_alone`, but a small, ordinary request is computed along with others like it."""
-        if self._batch_rows < 2 * MOST_ROWS:
+        batch_rows = merged_rows(self._limits, inputs, self._batch_rows)
+        if batch_rows < 2 * MOST_ROWS:
             return self.run_alone(compute, inputs, seconds)
         deadline, cores = tf.timestamp() + seconds, self._cores.count()
         scalars = Allowance(tf.TensorSpec([], tf.float64), tf.TensorSpec([], tf.int32))
         traced = tf.function(compute, autograph=False).get_concrete_function(_specs(inputs), scalars)
         specs = _specs(inputs), _specs(traced.structured_outputs)
-        desks = Desks(_unique_name(), *specs, max(self._cores.most, MOST_CORES), self._batch_rows)
+        desks = Desks(_unique_name(), *specs, max(self._cores.most, MOST_CORES), batch_rows)
 
         merges = is_ordinary(inputs)
         turn, place = tf.cond(

@@ -92,7 +92,7 @@ class CompiledSearch(Search):
         if self.shapes.beam == 1:
             fixed["seed"] = tf.cond(
                 tf.reduce_any(params.temperature > 0),
-                lambda: uniform(params.seed[:, None], tf.range(shape.slots)),
+                lambda: uniform(params.seed[:, None], params.steps_before[:, None] + tf.range(shape.slots)),
                 lambda: tf.zeros([shape.rows, shape.slots], tf.float64),
             )
         run = self._compiled_steps(Run(run.position, beams, state), fixed, self.shapes.rows_below(count))

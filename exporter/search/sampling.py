@@ -16,7 +16,10 @@ def sample(dist: Distribution, live: Hypotheses, params: DecodeParams) -> Distri
     def draw() -> tf.Tensor:
         step = steps_taken(live)
         # XLA has no strings, so it is handed each step's number in place of the seed.
-        numbers = tf.gather(params.seed, step, axis=1) if is_compiling() else uniform(params.seed, step)
+        if is_compiling():
+            numbers = tf.gather(params.seed, step, axis=1)
+        else:
+            numbers = uniform(params.seed, params.steps_before + step)
         return tf.where(sampling, _draw(dist.logits[:, 0], params, numbers), NO_TOKEN)
 
     return force(dist, tf.cond(tf.reduce_any(sampling), draw, lambda: tf.fill(tf.shape(sampling), NO_TOKEN)))

@@ -82,6 +82,7 @@ class ShapeCheck:
             "first_token": ids[:, -1],
             "prefix": ids[:, -_STEPS:-1],
             "forced_first": ones * NO_TOKEN,
+            "steps_before": ones * 0,
             "max_steps": ones * _STEPS,
             "min_steps": ones * _STEPS,
             "length_norm": zeros,

@@ -53,6 +53,7 @@ class DecodeParams(NamedTuple):
 
     first_token: tf.Tensor  # the first input
     history: tf.Tensor  # [batch, tokens]: the prompt or start token that counts as seen, after any NO_TOKEN
+    steps_before: tf.Tensor  # how many of those, at their end, are the output of earlier searches
     forced_first: tf.Tensor  # the first output, or NO_TOKEN
     max_steps: tf.Tensor  # at least 1; the end token is a step
     min_steps: tf.Tensor  # steps before the end token is allowed
@@ -65,7 +66,7 @@ class DecodeParams(NamedTuple):
     top_k: tf.Tensor
     top_p: tf.Tensor
     seed: tf.Tensor  # any string
-    stop: tf.Tensor
+    stop: tf.Tensor  # see stop.py
     deadline: tf.Tensor  # a `tf.timestamp`; a sentence that is not done by then has no output
     guidance: Guidance
 

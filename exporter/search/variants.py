@@ -167,7 +167,7 @@ class Variants:
         return is_among(tokens[:, :, -1], self.rules.end_ids)
 
     def _is_end_or_stop(self, tokens: tf.Tensor, params: DecodeParams) -> tf.Tensor:
-        return self._is_end(tokens, params) | reaches_stop(self.tokenizer, tokens, params.stop)
+        return self._is_end(tokens, params) | reaches_stop(self.tokenizer, tokens, params)
 
 
 def _of_phrases(dist: Distribution, params: DecodeParams) -> tf.Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from t2x.exporter.importers.huggingface.chat_template import read_chat_template
 from t2x.exporter.importers.huggingface.generation import Generation
 from t2x.exporter.importers.huggingface.repository import Repository
 from t2x.exporter.importers.huggingface.tokenizer import read_tokenizers
@@ -36,5 +37,6 @@ def language_model(
         defaults=generation.defaults(),
         max_positions=positions,
         num_generate=generation.new_tokens(),
+        chat=read_chat_template(repository, tokenizers.source),
         network=read_network(),
     )
