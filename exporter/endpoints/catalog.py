@@ -135,7 +135,7 @@ def _generation_endpoints(model: Model, description: Description, sharing: Shari
     endpoint = partial(_shared, sharing)
     warmup: dict[str, list[Any]] = {"start_string": [""], "num_generate": [1], "options": [""]}
     briefly = {"options": ["num_generate=1"]}
-    first_step = {"prompt": [""], "is_chat": [0], "tokens": [""], "steps": [1], **briefly}
+    first_step: Warmup = {"prompt": [""], "is_chat": [0], "tokens": [""], "steps": [1], **briefly}
     served = [
         endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup),
         endpoint(contract.GENERATE, generation.generate, warmup),
