@@ -66,14 +66,14 @@ def save_translator(base_path, limits=LIMITS, layers=0):
 
 
 def save_language_model(base_path):
-    """Adds a line with `num_generate` and the options."""
+    """Adds a line with `num_generate` and the options. Its signature is that of the first release."""
 
     def sample(start_string, num_generate, options):
         text = start_string + "\n" + tf.strings.as_string(num_generate) + " " + options
         return text, tf.where(start_string == "bad", "The row is bad.", "")
 
     description = Description("generation", "toy", "echo", defaults={"num_generate": 7}, limits=LIMITS)
-    save(base_path, description, [(contract.SAMPLE, sample)])
+    save(base_path, description, [(contract.SAMPLE._replace(outputs=("text", "error")), sample)])
 
 
 def save_identities(base_path, dtype_names):

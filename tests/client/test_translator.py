@@ -163,6 +163,16 @@ def test_generator(url):
                 generator.generate(["a"], num_generate=count)
 
 
+def test_a_language_model_of_the_first_release_streams_whole_and_cannot_chat(url):
+    with Generator(url, "echo") as generator:
+        stream = generator.generate_stream("a", 3, stop=["b"])
+        assert (list(stream), stream.result.finish_reason) == (["a\n3 stop=b"], None)
+        with pytest.raises(InputError, match=r"stop is a list of 2; expected text of at most 256 bytes\."):
+            generator.generate(["a"], stop=["b", "c"])
+        with pytest.raises(InputError, match="has no chat template"):
+            generator.chat([{"role": "user", "content": "a"}])
+
+
 def test_asyncio_gives_the_same_results(url, translator):
     sentences = [*sentences_of_many_lengths(300), "bad"]
 
