@@ -22,6 +22,7 @@ from t2x.exporter.networks.arithmetic import (
 from t2x.exporter.networks.base import Attending, Network
 from t2x.exporter.networks.custom import Custom
 from t2x.exporter.networks.onednn import has_vnni
+from t2x.exporter.networks.outliers import spread_outliers
 from t2x.exporter.networks.recurrent import Recurrent
 from t2x.exporter.networks.recurrent_spec import RecurrentSpec
 from t2x.exporter.networks.spec import CustomNetwork
@@ -46,7 +47,7 @@ class Model:
         self.cores = Cores(settings.parallel_batches)
         self.limits = limits_for(spec, settings)
         self.languages = Languages(spec)
-        self.network = _build_network(spec, settings)
+        self.network = build_network(spec, settings)
         self.attending = (
             self.network if _has_attention(spec) and isinstance(self.network, Attending) else None
         )
@@ -161,7 +162,7 @@ def _arithmetic(settings: ExportSettings) -> Arithmetic:
     return INT8 if has_vnni() else INT8_WITHOUT_VNNI
 
 
-def _build_network(spec: ModelSpec, settings: ExportSettings) -> Network:
+def build_network(spec: ModelSpec, settings: ExportSettings) -> Network:
     if isinstance(spec.network, CustomNetwork):
         if settings.quantize:
             raise ExportError(
@@ -171,4 +172,5 @@ def _build_network(spec: ModelSpec, settings: ExportSettings) -> Network:
         return Custom(spec.network)
     if isinstance(spec.network, RecurrentSpec):
         return Recurrent(spec.network, _arithmetic(settings).linear)
-    return Transformer(spec.network, _arithmetic(settings))
+    network = spread_outliers(spec.network) if settings.quantize == "int8" else spec.network
+    return Transformer(network, _arithmetic(settings))

@@ -61,6 +61,22 @@ def by_distance(table: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
     return tf.gather(table, tf.clip_by_value(distances, -reach, reach) + reach)
 
 
+def uneven(scale: spec.Array) -> spec.Array | None:
+    """A norm's scale, unless it does nothing."""
+    return None if (scale == 1).all() else scale
+
+
+class Mixer(tf.Module):
+    """Multiplies each run of n activations by one matrix [n, n], which is never rounded to int8."""
+
+    def __init__(self, style: Style, matrix: spec.Array) -> None:
+        super().__init__()
+        self._matmul, self._matrix, self._size = style.arithmetic.matmul, style.store(matrix), len(matrix)
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(self._matmul(tf.reshape(x, [-1, self._size]), self._matrix()), [-1, x.shape[1]])
+
+
 class Block(tf.Module):
     """A residual block: its norm, and the products that lead into it and out of it."""
 
@@ -73,7 +89,8 @@ class Block(tf.Module):
         self._norm = style.normalizer(norm)
         self._norm_first = style.settings.norm_place == "before"
         if self._norm_first:
-            role = Role(input_scale=self._norm.scale, input_spread=self._norm.scale, relu=relu)
+            scale = uneven(self._norm.scale)
+            role = Role(input_scale=scale, input_spread=scale, relu=relu)
             self._first = style.linear(self._norm.with_bias_folded(first), role)
         else:
             self._first = style.linear(first, Role(relu=relu))
@@ -94,6 +111,7 @@ class FeedForward(Block):
         self._activation = _ACTIVATIONS.get(style.settings.activation, tf.nn.relu)
         first = side_by_side(weights.inner, weights.multiplier) if weights.multiplier else weights.inner
         super().__init__(style, weights.norm, first, weights.outer, relu=self._only_relu)
+        self._mixer = None if weights.mixing is None else Mixer(style, weights.mixing)
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         inner = self._enter(x)
@@ -102,7 +120,7 @@ class FeedForward(Block):
             inner = Scaled(self._activation(gate) * multiplier)
         elif not self._only_relu:
             inner = Scaled(self._activation(inner.resolve()))
-        return self._leave(x, inner)
+        return self._leave(x, Scaled(self._mixer(inner.values), inner.factor) if self._mixer else inner)
 
 
 class _HeadNorms(tf.Module):

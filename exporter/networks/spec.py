@@ -49,6 +49,7 @@ class FeedForward:
     inner: Dense
     outer: Dense
     multiplier: Dense | None = None
+    mixing: Array | None = None  # [n, n]; multiplies each run of n activations on their way to `outer`
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ class TransformerSpec:
     activation: Activation
     query_heads_per_key: int = 1  # in a language model, so many neighbouring heads share keys and values
     output_scale: float = 1.0  # multiplies the decoder's output
+    output_mixing: Array | None = None  # [width, width]; multiplies it next
     output_bias: Array | None = None  # [vocab]
     attention_head: int | None = None  # the last layer's head that is reported; None is the mean of them
 

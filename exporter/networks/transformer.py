@@ -7,7 +7,7 @@ import tensorflow as tf
 from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.cache import Cache, CacheWriter
 from t2x.exporter.networks.heads import HIDDEN, PLACE_MULTIPLE, Beams, Sequences
-from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Style
+from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Mixer, Style, uneven
 from t2x.exporter.networks.linear import Linear, Role, Scaled
 from t2x.exporter.networks.onednn import without_kernel_copies
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
@@ -65,8 +65,9 @@ class Transformer(tf.Module):
         # An embedding is a kernel [width, vocab], which makes the output product a third faster on a CPU.
         last_norm = spec.decoder.final_norm or spec.decoder.layers[-1].feed_forward.norm
         self._output = style.linear(
-            Dense(spec.output_embedding.T, spec.output_bias), Role(input_spread=last_norm.scale)
+            Dense(spec.output_embedding.T, spec.output_bias), Role(input_spread=uneven(last_norm.scale))
         )
+        self._mixer = None if spec.output_mixing is None else Mixer(style, spec.output_mixing)
         stored = {id(spec.output_embedding): self._output}
 
         def embedding(table: Array) -> Linear:
@@ -231,7 +232,8 @@ class Transformer(tf.Module):
         return _Output(x, beams.filled, beams.rows), state
 
     def _logits(self, output: tf.Tensor) -> Scaled:
-        return self._output(Scaled(tf.ensure_shape(output, [None, self._width])))
+        output = tf.ensure_shape(output, [None, self._width])
+        return self._output(Scaled(self._mixer(output) if self._mixer else output))
 
 
 def _no_memory(batch: tf.Tensor) -> Memory:
