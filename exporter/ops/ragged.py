@@ -24,6 +24,12 @@ def keep_values(ragged: tf.RaggedTensor, kept: tf.Tensor) -> tf.RaggedTensor:
     )
 
 
+def regrouped(inner: tf.RaggedTensor, outer: tf.RaggedTensor) -> tf.RaggedTensor:
+    """`inner` has a row for each value of `outer`. The result has its values in the rows of `outer`."""
+    splits = tf.gather(inner.row_splits, outer.row_splits)
+    return tf.RaggedTensor.from_row_splits(inner.values, splits, validate=False)
+
+
 def any_in_row(flags: tf.Tensor, ragged: tf.RaggedTensor) -> tf.Tensor:
     """[rows], from a flag for each of the ragged tensor's values."""
     return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), row_ids(ragged), ragged.nrows()) > 0

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
-from t2x.exporter.ops.ragged import enclose, keep_values, split_at_byte
+from t2x.exporter.ops.ragged import enclose, keep_values, regrouped, row_ids, split_at_byte
 from t2x.exporter.ops.strings import join_rows, lookup_table
+from t2x.exporter.ops.vectors import starts_run
 
 # Unicode's White_Space property.
 WHITESPACE = (
@@ -58,16 +59,19 @@ class AddedTokenFinder(tf.Module):
 
     def tokenize(self, text: tf.Tensor, ordinary: Callable[[tf.Tensor], tf.RaggedTensor]) -> tf.RaggedTensor:
         """`ordinary` gives the ids of the text between added tokens; ABSENT ones are dropped."""
+        return self.around_tokens(text, lambda parts, _: ordinary(join_rows(split_at_byte(parts, PLAIN))))
+
+    def around_tokens(
+        self, text: tf.Tensor, between: Callable[[tf.Tensor, tf.Tensor], tf.RaggedTensor]
+    ) -> tf.RaggedTensor:
+        """As `tokenize`, but `between` gets parts that still hold PLAIN, and which of them open their row."""
         for pattern, rewrite in self._rewrites:
             text = tf.strings.regex_replace(text, pattern, rewrite)
         parts = split_at_byte(text, CUT)
         added_ids = self._ids.lookup(parts.values)
-        ids = ordinary(join_rows(split_at_byte(tf.where(added_ids == ABSENT, parts.values, ""), PLAIN)))
+        ids = between(tf.where(added_ids == ABSENT, parts.values, ""), starts_run(row_ids(parts)))
         ids = enclose(ids, end=[added_ids])
-        ids = keep_values(ids, ids.values != ABSENT)
-        return tf.RaggedTensor.from_row_splits(
-            ids.values, tf.gather(ids.row_splits, parts.row_splits), validate=False
-        )
+        return regrouped(keep_values(ids, ids.values != ABSENT), parts)
 
 
 def literal(text: Sequence[str]) -> str:

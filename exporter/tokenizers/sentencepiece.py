@@ -97,7 +97,7 @@ class _PieceTokenizer(tf.Module):
 class SentencePieceTokenizer(_PieceTokenizer):
     def __init__(self, spec: SentencePieceSpec) -> None:
         model = _serialised_model(spec)
-        processor = _checked(model)
+        processor = checked_processor(model)
         between = {space: processor.normalize(f"a{space}a")[2:-1] for space in WHITESPACE + _LIKE_SPACES}
         spaces = [space for space, normal in between.items() if normal == WORD_START]
         if spec.any_whitespace_parts_words:
@@ -117,7 +117,7 @@ class SentencePieceTokenizer(_PieceTokenizer):
 
 class RenumberedSentencePieceTokenizer(_PieceTokenizer):
     def __init__(self, spec: RenumberedSentencePieceSpec) -> None:
-        _checked(spec.model)
+        checked_processor(spec.model)
         model = ModelProto.FromString(spec.model)
         for piece in model.pieces:
             piece.score = round(piece.score / _SENTENCE_SCORE_GRID) * _SENTENCE_SCORE_GRID
@@ -150,7 +150,7 @@ def _serialised_model(spec: SentencePieceSpec) -> bytes:
     return model.SerializeToString()
 
 
-def _checked(model: bytes) -> SentencePieceProcessor:
+def checked_processor(model: bytes) -> SentencePieceProcessor:
     try:
         return SentencePieceProcessor(model_proto=model)
     except (RuntimeError, ValueError) as error:

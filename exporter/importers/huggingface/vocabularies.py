@@ -11,9 +11,11 @@ from t2x.exporter.errors import ExportError
 from t2x.exporter.importers.config import Config
 from t2x.exporter.importers.files import read_bytes, read_json_object, read_lines
 from t2x.exporter.tokenizers.byte_bpe import ByteBpeSpec
+from t2x.exporter.tokenizers.byte_fallback import BYTE_PIECES, ByteFallbackSpec
 from t2x.exporter.tokenizers.sentencepiece import SentencePieceSpec
 
 Algorithm = Literal["unigram", "bpe"]
+Merges = tuple[tuple[str, str], ...]
 _FAIRSEQ_FIRST = ("<s>", "<pad>", "</s>", "<unk>")
 _LARGEST_SCORE = 3.41e38  # about that of float32
 
@@ -55,9 +57,8 @@ def pieces_from_json(file: dict[str, Any], algorithm: Algorithm) -> SentencePiec
         if not all(_is_piece(*piece) for piece in pieces):
             raise model.unsupported("vocab", "pieces of text with finite scores")
         return SentencePieceSpec(pieces=pieces, unknown_id=model.get("unk_id", int), charsmap=charsmap)
-    # SentencePiece ranks a merge by the piece that it makes.
     ids, merges = model.get("vocab", dict), _merges(model.get("merges", list))
-    ranks = {left + right: rank for rank, (left, right) in reversed(list(enumerate(merges)))}
+    ranks = _piece_ranks(merges)
     texts = {id_: text for text, id_ in ids.items()}
     pieces = tuple((texts[id_], -ranks.get(texts[id_], len(merges))) for id_ in range(len(ids)))
     unknown_id = ids[model.get("unk_token", str, "<unk>")]
@@ -82,26 +83,67 @@ def pieces_from_model(
         algorithm=algorithm,
         charsmap=model.normalizer_spec.precompiled_charsmap,
     )
-    kinds = ModelProto.SentencePiece
-    return spec, [
-        {"content": piece.piece, "special": piece.type == kinds.CONTROL}
+    return spec, _own_symbols(model)
+
+
+def fallback_from_model(path: Path) -> tuple[ByteFallbackSpec, list[dict[str, Any]]]:
+    """The vocabulary, and the model's own symbols as added tokens."""
+    model = read_sentencepiece(path)
+    trainer, normalizer = model.trainer_spec, model.normalizer_spec
+    for name, is_usual in {
+        "model_type": trainer.model_type == trainer.BPE,
+        "byte_fallback": trainer.byte_fallback,
+        "normalization_rule_name": not normalizer.precompiled_charsmap,
+        "remove_extra_whitespaces": not normalizer.remove_extra_whitespaces,
+    }.items():
+        if not is_usual:
+            raise ExportError(
+                f"{path} was trained with a {name} that t2x does not support for this model; it expects BPE "
+                "with byte fallback that keeps text as it is. Use the tokenizer that the model came with."
+            )
+    spec = ByteFallbackSpec(
+        ids={piece.piece: id_ for id_, piece in enumerate(model.pieces)},
+        scores={piece.piece: piece.score for piece in model.pieces if piece.type == piece.NORMAL},
+        prefixed="first" if normalizer.add_dummy_prefix else "never",
+    )
+    return spec, _own_symbols(model)
+
+
+def fallback_from_json(file: dict[str, Any]) -> ByteFallbackSpec:
+    model = _model(file, "BPE")
+    ids = _checked_ids(model.get("vocab", dict), model.origin)
+    if not ids.keys() >= set(BYTE_PIECES):
+        raise model.unsupported("byte_fallback", "a vocabulary with all of <0x00> to <0xFF>")
+    ranks = _piece_ranks(_known_merges(ids, model.get("merges", list), model.origin))
+    return ByteFallbackSpec(ids=ids, scores={piece: -rank for piece, rank in ranks.items()})
+
+
+def _own_symbols(model: Any) -> list[dict[str, Any]]:
+    return [
+        {"content": piece.piece, "special": piece.type == piece.CONTROL}
         for piece in model.pieces
-        if piece.type in (kinds.CONTROL, kinds.USER_DEFINED)
+        if piece.type in (piece.CONTROL, piece.USER_DEFINED)
     ]
+
+
+def _piece_ranks(merges: Merges) -> dict[str, int]:
+    """SentencePiece ranks a merge by the piece that it makes."""
+    return {left + right: rank for rank, (left, right) in reversed(list(enumerate(merges)))}
 
 
 def bytes_from_json(file: dict[str, Any]) -> ByteBpeSpec:
     model = _model(file, "BPE")
     ids = _checked_ids(model.get("vocab", dict), model.origin)
-    return _byte_bpe(ids, model.get("merges", list), model.origin)
+    return ByteBpeSpec(ids=ids, merges=_known_merges(ids, model.get("merges", list), model.origin))
 
 
 def bytes_from_files(vocab: Path, merges: Path) -> ByteBpeSpec:
     lines = [line for line in read_lines(merges) if line and not line.startswith("#version")]
-    return _byte_bpe(read_ids(vocab), lines, str(merges))
+    ids = read_ids(vocab)
+    return ByteBpeSpec(ids=ids, merges=_known_merges(ids, lines, str(merges)))
 
 
-def _byte_bpe(ids: dict[str, int], merges: list[Any], origin: str) -> ByteBpeSpec:
+def _known_merges(ids: dict[str, int], merges: list[Any], origin: str) -> Merges:
     pairs = _merges(merges)
     for left, right in pairs:
         if not {left, right, left + right} <= ids.keys():
@@ -109,7 +151,7 @@ def _byte_bpe(ids: dict[str, int], merges: list[Any], origin: str) -> ByteBpeSpe
                 f"{origin} has the merge {left!r} {right!r}, which the vocabulary lacks; "
                 "download or copy the tokenizer's files again."
             )
-    return ByteBpeSpec(ids=ids, merges=pairs)
+    return pairs
 
 
 def _model(file: dict[str, Any], kind: str) -> Config:
@@ -119,6 +161,6 @@ def _model(file: dict[str, Any], kind: str) -> Config:
     return model
 
 
-def _merges(merges: list[Any]) -> tuple[tuple[str, str], ...]:
+def _merges(merges: list[Any]) -> Merges:
     pairs = (merge.partition(" ")[::2] if isinstance(merge, str) else merge for merge in merges)
     return tuple((left, right) for left, right in pairs)

@@ -1,11 +1,14 @@
 """What every tokenizer promises, on seeded random text and ids. OpenNMT's has such tests of its own."""
 
+from dataclasses import replace
+
 import pytest
 import tensorflow as tf
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from t2x.exporter.importers.files import read_lines
+from t2x.exporter.importers.huggingface.pipeline import read_pipeline
 from t2x.exporter.importers.huggingface.repository import Repository
 from t2x.exporter.importers.huggingface.tokenizer import read_tokenizers
 from t2x.exporter.importers.tensor2tensor.vocabulary import read_vocabulary
@@ -14,6 +17,7 @@ from tests.awkward_text import AWKWARD_TEXT
 from tests.checkpoints import T2T, T5
 from tests.exporter.text.pipeline import ALPHABET
 from tests.graphs import pads_rows
+from tests.language_model_tokenizers import OLDER_STEPS, handmade
 from tests.tiny_families import FAMILIES
 from tests.tutorials import VOCABULARIES
 
@@ -27,6 +31,8 @@ SPECS = {
     "sentencepiece bpe": of_transformers(FAMILIES / "nllb", "NllbTokenizer"),
     "renumbered": of_transformers(FAMILIES / "marian", "MarianTokenizer"),
     "bytes": of_transformers(FAMILIES / "gpt2", "GPT2Tokenizer"),
+    "byte fallback": lambda: read_pipeline(handmade(["▁ a"], with_bytes=True, **OLDER_STEPS)),
+    "whole words": lambda: replace(SPECS["bytes"](), prefers_whole_words=True, composes=True),
     "subwords": lambda: read_vocabulary(next((T2T / "tiny-1.15.7" / "data").iterdir())),
     "word pieces": lambda: WordPieceSpec(tuple(read_lines(VOCABULARIES["vocab"]))),
     "characters": lambda: ALPHABET,
