@@ -42,8 +42,8 @@ _LLAMA = {"vocab_size": 32000, "intermediate_size": 11008, "bos_token_id": 1, "e
 _MISTRAL = _LLAMA | {"intermediate_size": 14336, "num_key_value_heads": 8, "sliding_window": 4096}
 _QWEN = {"vocab_size": 151936, "intermediate_size": 22016, "num_key_value_heads": 32, "sliding_window": 4096}
 FAMILIES = {
-    "llama": _Family("LlamaTokenizer", 2048, _LLAMA, _ATTENTION_BIASES | _MLP_BIASES),
-    "mistral": _Family("LlamaTokenizer", 2**17, _MISTRAL, {}),
+    "llama": _Family("TokenizersBackend", 2048, _LLAMA, _ATTENTION_BIASES | _MLP_BIASES),
+    "mistral": _Family("TokenizersBackend", 2**17, _MISTRAL, {}),
     "qwen2": _Family("Qwen2Tokenizer", 2**15, _QWEN, dict.fromkeys(_QUERY_KEY_VALUE, True)),
     "qwen3": _Family("Qwen2Tokenizer", 2**15, _QWEN | {"head_dim": 128}, _ATTENTION_BIASES, norms_heads=True),
 }

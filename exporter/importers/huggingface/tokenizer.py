@@ -169,6 +169,8 @@ class _Reader:
         if self._file:
             spec = self._with_added(pipeline.read_pipeline(self._file))
             return self._enclosed(spec, *pipeline.template_ids(self._file))
+        if self.repository.find("vocab.json"):
+            return self.gpt2()
         legacy = self.settings.get("legacy", bool, True)
         return self._from_llama_model(legacy=legacy, extra_space="before a space" if legacy else "never")
 
