@@ -99,11 +99,14 @@ def _export(parser: _Parser, args: argparse.Namespace, progress: Progress) -> Pa
     )
 
     _prepare(args, progress)
-    from t2x.exporter.export import export
+    from t2x.exporter.export import check_quantization, export
     from t2x.exporter.importers.tensor2tensor.train_dir import export_folder
 
+    check_quantization(settings)  # before a download of gigabytes
     progress(f"Reading {request.source}")
     spec = import_model(request)
+    for note in spec.notes:
+        print(note, flush=True)
     if args.num_generate is not None and spec.task != "generation":
         raise ExportError("--num_generate does not apply to a translation model; use --max_length.")
     export_dir = args.export_dir or export_folder(args.checkpoint_path or t2t_source)

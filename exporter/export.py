@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
 from t2x.exporter.endpoints.catalog import endpoints
 from t2x.exporter.errors import ExportError
@@ -13,6 +14,7 @@ from t2x.exporter.importers.decoding_files import read_decoding_files
 from t2x.exporter.model.model import Model, limits_for, options_for, unsupported_options
 from t2x.exporter.networks.gpu import OLDEST_GPU_SERVER
 from t2x.exporter.networks.int8 import OLDEST_INT8_SERVER
+from t2x.exporter.networks.onednn import has_vnni
 from t2x.exporter.ops.tf_private import lean_tracing
 from t2x.exporter.savedmodel.writer import write_version
 from t2x.exporter.settings import QUANTIZATIONS, USUAL_NUM_GENERATE, ExportSettings
@@ -84,7 +86,8 @@ def _oldest_server(settings: ExportSettings) -> str:
     return OLDEST_INT8_SERVER if settings.quantize else OLDEST_SERVER
 
 
-def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> None:
+def check_quantization(settings: ExportSettings) -> None:
+    """Refuses a precision that the device does not take, or that this TensorFlow cannot trace."""
     if settings.device not in QUANTIZATIONS:
         raise ExportError(
             f"device is {settings.device!r}, but must be cpu or gpu; correct it or leave it out."
@@ -94,6 +97,18 @@ def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -
             f"quantize is {settings.quantize}, but an export for a {settings.device.upper()} takes only "
             f"{QUANTIZATIONS[settings.device]}; change --quantize or --device."
         )
+    if settings.quantize == "int8":
+        try:
+            has_vnni()  # runs a product in int8
+        except (RuntimeError, tf.errors.OpError) as error:  # it lacks the op, or a kernel for it
+            raise ExportError(
+                "int8 cannot be exported on this machine, whose TensorFlow lacks oneDNN's 8-bit products, as "
+                "on macOS and ARM; export on x86-64 Linux (a container will do), or leave out --quantize."
+            ) from error
+
+
+def _check_settings(spec: ModelSpec, settings: ExportSettings, limits: Limits) -> None:
+    check_quantization(settings)
     for name, number in {**vars(settings.limits), "parallel_batches": settings.parallel_batches}.items():
         if number is not None and not 1 <= number < 2**31:
             raise ExportError(

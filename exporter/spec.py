@@ -33,6 +33,7 @@ class ModelSpec:
     toolkit: str = "custom"
     source: str = "custom"  # a model's name or its folder's name, never a full path
     commit: str | None = None  # of a model that was fetched from Hugging Face
+    notes: tuple[str, ...] = ()  # sentences on what the importer chose for the user, such as a checkpoint
     source_lang: str | None = None  # for a multilingual model, the default among source_langs
     target_lang: str | None = None
     source_langs: Mapping[str, Language] = field(default_factory=dict)

@@ -118,7 +118,7 @@ def workspace(furnished, enes_export, tmp_path, monkeypatch):
     monkeypatch.setattr("t2x.exporter.export.endpoints", lambda *_: [])
     monkeypatch.setattr("t2x.exporter.export.write_version", write_version)
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr("t2x.exporter.importers.huggingface.repository.hf_hub_download", None)
+    monkeypatch.setattr("t2x.exporter.importers.huggingface.places.hf_hub_download", None)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

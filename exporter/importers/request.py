@@ -20,6 +20,8 @@ class ImportRequest:
     source_lang: str | None = _flag("the source language, such as en")
     target_lang: str | None = _flag("the target language, such as de; picks a T5 model's task")
     source_prefix: str | None = _flag("text put before each source, such as a T5 task prefix")
+    base_model: str | None = _flag("the Hugging Face name or the folder of the model that was fine-tuned")
+    revision: str | None = _flag("the branch, tag or commit to fetch from Hugging Face (default main)")
     vocab: Path | None = _flag("the vocabulary file, or the source's when there are two", Path)
     target_vocab: Path | None = _flag("the target's vocabulary file", Path)
     num_heads: int | None = _flag("attention heads, for a checkpoint that does not record them", int)

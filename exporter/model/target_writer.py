@@ -8,7 +8,7 @@ import tensorflow as tf
 from t2x.exporter.model.options import Options
 from t2x.exporter.model.source_reader import Source, read_tokens
 from t2x.exporter.model.vocabulary import Vocabulary
-from t2x.exporter.ops.ragged import row_ids
+from t2x.exporter.ops.ragged import enclose, row_ids
 from t2x.exporter.ops.splice import splice
 from t2x.exporter.ops.strings import find_last, owned
 from t2x.exporter.ops.tracing import row_lengths
@@ -61,7 +61,17 @@ class TargetWriter:
 
     def gaps(self, prompts: tf.Tensor, last_ids: tf.Tensor, added: tf.RaggedTensor) -> tf.Tensor | str:
         """What parts each prompt from the text of the ids that continue it."""
-        return ""
+        vocabulary = self._vocabulary
+        if vocabulary.word_lead:
+            return ""
+        # This tokenizer starts a text as it starts any word, so it drops the first space of what it decodes.
+        with tf.init_scope():
+            word_size = len(self._tokenizer.detokenize(tf.ragged.constant([vocabulary.some_word]))[0].numpy())
+        alone, after_word = (
+            tf.strings.length(self._tokenizer.detokenize(ids))
+            for ids in (added, enclose(added, start=vocabulary.some_word))
+        )
+        return tf.where((after_word > word_size + alone) & (prompts != ""), " ", "")
 
     def feature_labels(self, features: tf.Tensor) -> list[tf.Tensor]:
         """From ids [tokens, features], strings [tokens] for each feature."""

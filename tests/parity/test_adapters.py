@@ -84,3 +84,29 @@ def test_an_adapter(family, settings, tmp_path):
         )
     for merged, wanted in zip(network(folder), network(expected), strict=True):
         np.testing.assert_allclose(merged, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "mt5", "marian"])
+def test_an_adapter_saved_alone_after_tokens_were_added(family, tmp_path):
+    import peft
+    import torch
+    from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+    torch.manual_seed(0)
+    base = tiny_checkpoint(family, tmp_path)
+    model = (AutoModelForCausalLM if family == "gpt2" else AutoModelForSeq2SeqLM).from_pretrained(base)
+    tokenizer = AutoTokenizer.from_pretrained(base)
+    tokenizer.add_tokens(["<formal>"])
+    model.resize_token_embeddings(model.config.vocab_size + 3)
+    trained = peft.get_peft_model(
+        model, peft.LoraConfig(target_modules="all-linear", init_lora_weights=False)
+    )
+    trained.save_pretrained(tmp_path / "adapter")
+    trained.merge_and_unload().save_pretrained(tmp_path / "merged")
+    specs = []
+    for folder in tmp_path / "adapter", tmp_path / "merged":
+        tokenizer.save_pretrained(folder)
+        specs.append(import_model(ImportRequest(source=str(folder))))
+    assert "<formal>" in specs[0].source_tokenizer.added.ids
+    for found, wanted in zip(*(arrays(spec.network) for spec in specs), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)

@@ -87,5 +87,5 @@ def test_what_cannot_be_merged_is_refused_by_name(layer, settings, named, tmp_pa
 
 def test_an_adapter_without_its_model(tmp_path):
     add_adapter(tmp_path, first_cell(QUERY, 2, 2))
-    with pytest.raises(ExportError, match="the adapter, its base model"):
+    with pytest.raises(ExportError, match=r"names no base model.*--base_model"):
         network(tmp_path)
