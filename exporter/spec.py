@@ -40,6 +40,8 @@ class ModelSpec:
     target_langs: Mapping[str, Language] = field(default_factory=dict)
     splits_sentences: bool = True  # false for a model that reads its input untouched, such as a summariser
     source_prefix: str = ""  # text put before each source
+    source_suffix: str = ""  # and after it, by a language model that translates
+    answers_in_a_line: bool = False  # whether a line break ends a translation, for want of an end token
     source_start_ids: tuple[int, ...] = ()
     source_end_ids: tuple[int, ...] = ()
     # The labels of each word feature, by id. Only OpenNMT's tokenizer carries features.
@@ -49,6 +51,11 @@ class ModelSpec:
     max_positions: int | None = None  # the model's own limit on source and output tokens
     num_generate: int | None = None  # the tokens that a language model's checkpoint asks to add
     chat: ChatTemplate | None = None
+
+    @property
+    def continues_prompts(self) -> bool:
+        """Whether the output goes on from the source's last token, as a language model's does."""
+        return self.task == "generation" or bool(self.source_suffix)
 
     @property
     def needs_target_lang(self) -> bool:

@@ -30,7 +30,7 @@ class ChatError(ValueError):
 @dataclass(frozen=True)
 class ChatTemplate:
     source: str  # in Jinja
-    variables: Mapping[str, str] = field(default_factory=dict)  # such as bos_token
+    variables: Mapping[str, str | bool] = field(default_factory=dict)  # such as bos_token
     control_tokens: Sequence[str] = ()
 
     def render(self, messages: Sequence[Message]) -> str:

@@ -182,7 +182,7 @@ class Decoder:
             (width == 1) | (sizes > _LONG_ROW), 2 * factor * _BATCH_TOKENS, factor * _BATCH_TOKENS
         )
         capacities = tf.minimum(factor * _BATCH_HYPOTHESES // width, room // tf.maximum(sizes, 1))
-        if self._compiled and self._model.spec.task == "generation":
+        if self._compiled and self._model.spec.continues_prompts:
             sizes = lengths + params.max_steps
         for variant, shapes in self._compiled.items():
             fitting = shapes.capacities(lengths, sizes)

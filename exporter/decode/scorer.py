@@ -38,7 +38,7 @@ class Scorer:
         end = [end_id] if ends and end_id is not None else []
         target = enclose(model.writer.text_ids(targets, options), [forced_first], end)
         target = keep_values(target, target.values != NO_TOKEN)
-        start = model.languages.start_ids(options)
+        source, start = model.languages.starts(source, options)
         return Scored(source, target, start, forced_first != NO_TOKEN, options.deadline)
 
     def _log_probs(self, pairs: Scored) -> tf.Tensor:

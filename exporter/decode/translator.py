@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from t2x.exporter.decode.decoder import Decoder, Found, Job
 from t2x.exporter.decode.output_text import Writer, Written
+from t2x.exporter.decode.prompted import on_one_line, with_line_end
 from t2x.exporter.decode.requirements import Requirements
 from t2x.exporter.decode.scorer import Scorer
 from t2x.exporter.decode.unknown_letters import UnknownLetters
@@ -64,10 +65,13 @@ class SegmentTranslator:
         rows = true_indices((errors == "") & options.search & (row_lengths(source.ids) > 0))
 
         searched, options, required = take_rows((source, options, required), rows)
+        options = with_line_end(model.spec, options)
         job = self._job(searched.ids, options, required)
         found = self._decoder.decode(job)
         written = Writer(model, searched, options, job, found).write(shows_unknown=~options.untouched)
-        written = written._replace(texts=self._with_letters(written.texts, searched.ids, options))
+        written = written._replace(
+            texts=self._with_letters(on_one_line(model.spec, written.texts, options), searched.ids, options)
+        )
         errors = put_rows(errors, rows, self._decoder.errors(job, found))
         return Decoded(source, errors, rows, found, written)
 
@@ -124,5 +128,5 @@ class SegmentTranslator:
         rules = self._model.spec.rules
         max_length = self._max_length(row_lengths(source), options)
         max_steps = max_length - int(rules.length_counts_start) + int(rules.scores_past_limit)
-        history = self._model.languages.start_ids(options)[:, None]
-        return self._decoder.job(source, options, history, max_steps, required)
+        source, starts = self._model.languages.starts(source, options)
+        return self._decoder.job(source, options, starts[:, None], max_steps, required)

@@ -4,11 +4,13 @@ from typing import Any
 
 import tensorflow as tf
 
+from t2x.exporter.model.chat_prompts import escaped, for_tokenizer
 from t2x.exporter.model.options import Options
-from t2x.exporter.ops.ragged import enclose, keep_values
+from t2x.exporter.ops.ragged import all_but_last, enclose, keep_values
 from t2x.exporter.ops.row_errors import error_where
 from t2x.exporter.search.state import NO_TOKEN
 from t2x.exporter.spec import Language, ModelSpec
+from t2x.exporter.tokenizers.added_tokens import AddedTokens
 from t2x.exporter.tokenizers.base import Tokenizer
 
 _MARIAN_TAG = r"(?s)\s*>>[^<>]+<<.*"
@@ -40,7 +42,7 @@ class Languages:
 
     def source_ids(self, tokenizer: Tokenizer, text: tf.Tensor, options: Options) -> tf.RaggedTensor:
         prefixes = self._lookup("target_lang", "source_prefix", options, self._spec.source_prefix)
-        ids = tokenizer.tokenize(prefixes + text)
+        ids = tokenizer.tokenize(self._prompts(prefixes, text))
         opening, closing = (
             [self._lookup("source_lang", name, options, NO_TOKEN)] if self._given("source_lang", name) else []
             for name in ("opening_id", "closing_id")
@@ -48,12 +50,22 @@ class Languages:
         ids = enclose(ids, [*opening, *self._spec.source_start_ids], [*self._spec.source_end_ids, *closing])
         return keep_values(ids, ids.values != NO_TOKEN) if opening or closing else ids
 
-    def start_ids(self, options: Options) -> tf.Tensor:
-        return self._lookup("target_lang", "start_id", options, self._spec.rules.start_id)
+    def starts(self, source: tf.RaggedTensor, options: Options) -> tuple[tf.RaggedTensor, tf.Tensor]:
+        """What the network reads before its first step, and that step's input [batch]."""
+        if self._spec.continues_prompts:
+            return all_but_last(source), tf.gather(source.values, source.row_limits() - 1)
+        return source, self._lookup("target_lang", "start_id", options, self._spec.rules.start_id)
 
     def forced_first_ids(self, options: Options) -> tf.Tensor:
         forced = self._spec.rules.forced_first_id
         return self._lookup("target_lang", "forced_first_id", options, NO_TOKEN if forced is None else forced)
+
+    def _prompts(self, prefixes: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
+        if not self._spec.source_suffix:
+            return prefixes + texts
+        added: AddedTokens = getattr(self._spec.source_tokenizer, "added", AddedTokens())
+        control_tokens = tuple(text for text, id_ in added.ids.items() if id_ in added.control_ids)
+        return prefixes + for_tokenizer(escaped(texts, control_tokens)) + self._spec.source_suffix
 
     def _given(self, side: str, field: str) -> dict[str, Any]:
         values = {name: getattr(language, field) for name, language in self._tables[side].items()}

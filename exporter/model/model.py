@@ -83,7 +83,13 @@ class Model:
         """The source tokens that are left beside the longest prefix. Call it outside any traced function."""
         spec, languages = self.spec, [*self.spec.source_langs.values(), *self.spec.target_langs.values()]
         prefixes = [spec.source_prefix, *filter(None, (each.source_prefix for each in languages))]
-        longest = int(tf.reduce_max(self.source_tokenizer.tokenize(tf.constant(prefixes)).row_lengths()))
+        lengths = self.source_tokenizer.tokenize(tf.constant([*prefixes, spec.source_suffix])).row_lengths()
+        longest = int(tf.reduce_max(lengths[:-1]) + lengths[-1])
+        if spec.continues_prompts and longest >= self.limits.max_source_tokens:
+            raise ExportError(
+                f"The prompt takes {longest} of the {self.limits.max_source_tokens} tokens that a source may "
+                "have; shorten --source_prefix, or raise --max_source_tokens if the model has the positions."
+            )
         has_code = any(each.opening_id is not None or each.closing_id is not None for each in languages)
         return (
             self.limits.max_source_tokens
@@ -109,7 +115,8 @@ def _compiled_shapes(spec: ModelSpec, settings: ExportSettings, network: Network
         return []
     default = int({**spec.defaults, **settings.defaults}.get("beam_size", 1))
     on_retry = max(default, RETRY_BEAM) if spec.task == "translation" else 1
-    return [Shapes(network, spec.task, beam) for beam in sorted({1, default, on_retry})]
+    kind = "generation" if spec.continues_prompts else "translation"
+    return [Shapes(network, kind, beam) for beam in sorted({1, default, on_retry})]
 
 
 def _has_attention(spec: ModelSpec) -> bool:
@@ -150,6 +157,10 @@ def limits_for(spec: ModelSpec, settings: ExportSettings) -> Limits:
     limits = settings.limits
     if spec.task == "generation" and isinstance(limits.max_source_tokens, Unchosen):
         limits = replace(limits, max_source_tokens=spec.max_positions)
+    elif spec.task == "translation" and spec.continues_prompts:  # the two sides share the positions
+        source = min(limits.max_source_tokens, spec.max_positions // 2)
+        output = min(limits.max_output_tokens, spec.max_positions - source)
+        limits = replace(limits, max_source_tokens=source, max_output_tokens=output)
     capped = ("max_source_tokens", "max_output_tokens", "max_num_generate")
     return replace(limits, **{name: min(getattr(limits, name), spec.max_positions) for name in capped})
 

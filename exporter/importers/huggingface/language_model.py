@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from t2x.exporter.importers.huggingface.chat_template import read_chat_template
 from t2x.exporter.importers.huggingface.generation import Generation
+from t2x.exporter.importers.huggingface.prompted_translator import as_translator
 from t2x.exporter.importers.huggingface.repository import Repository
 from t2x.exporter.importers.huggingface.tokenizer import read_tokenizers
 from t2x.exporter.importers.request import ImportRequest
@@ -22,10 +23,11 @@ def language_model(
     positions: int,
 ) -> ModelSpec:
     """`tokenizer` and `token_ids` are the family's usual ones. The weights, which are large, come last."""
-    request.allow_only("a language model")
+    if request.target_lang is None:
+        request.allow_only("a language model without --target_lang")
     tokenizers = read_tokenizers(repository, tokenizer, vocab_size, vocab_size)
     generation = Generation(repository, vocab_size, token_ids, is_language_model=True)
-    return ModelSpec(
+    spec = ModelSpec(
         source_tokenizer=tokenizers.source,
         target_tokenizer=tokenizers.target,
         rules=generation.rules(),
@@ -40,3 +42,4 @@ def language_model(
         chat=read_chat_template(repository, tokenizers.source),
         network=read_network(),
     )
+    return as_translator(spec, request.target_lang, request.source_prefix) if request.target_lang else spec
