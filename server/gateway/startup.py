@@ -20,6 +20,7 @@ from t2x.server.gateway.keys import Keys
 from t2x.server.gateway.libretranslate import LibreTranslate
 from t2x.server.gateway.models import DEFAULT_NAME, Models
 from t2x.server.gateway.monitoring import Monitoring
+from t2x.server.gateway.openai.api import OpenAi
 from t2x.server.gateway.opennmt.api import OpenNmt
 from t2x.server.gateway.opennmt.beam_file import BeamFile
 from t2x.server.gateway.opennmt.translation import RowError, Translation
@@ -67,6 +68,7 @@ def _apis(routing: Routing, options: Options) -> list[Api]:
         Page(first, search_options(options, first.description)),
         LibreTranslate(routing, uploads, bool(options.api_key_file)),
         DeepL(routing, uploads),
+        OpenAi(routing.models),
     ]
 
 

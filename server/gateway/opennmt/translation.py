@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -53,9 +54,17 @@ class Translation:
     beam_file: BeamFile | None
     _built_in: BuiltInTokens | None = None
 
+    def __post_init__(self) -> None:
+        self._beside = ThreadPoolExecutor(self.options.num_threads, "inspect")  # for a call beside another
+
     def prepare(self) -> None:
-        """Raises RowError if the model refuses the flags, as it then would for every request."""
-        self._inspect([_Row(1, "", self._row_options(Item("", (), False)))])
+        """Raises RowError if the model refuses the flags, as it then would for every request.
+
+        A server takes seconds to prepare `inspect`, so without such flags that is left to the first request.
+        """
+        asks_more = self.search or self.beam_file or self.options.dump_input_encoding or self.options.withAttn
+        if asks_more or self.backend.description.toolkit in _OPENNMT:
+            self._inspect([_Row(1, "", self._row_options(Item("", (), False)))])
         if "post_tokenize" in self.hooks.names:
             self._built_in = BuiltInTokens.probe(
                 lambda text, asked: self._inspect([_Row(1, text, asked)])[0]["source"]
@@ -121,10 +130,14 @@ class Translation:
         if self.backend.description.toolkit in _OPENNMT or self.options.dump_input_encoding:
             sentences = self._inspect(rows)
             return sentences, sentences
-        outputs = self._predict(TRANSLATE.name, [row.asking(attention=None, beam_trace=None) for row in rows])
         needs_tokens = self.beam_file is not None or "detokenize" in self.hooks.names
         asked = [row.asking(search=needs_tokens or bool(row.options["attention"])) for row in rows]
-        reports = self._sentences(asked)
+        inspected = self._beside.submit(self._sentences, asked)
+        try:
+            plain = [row.asking(attention=None, beam_trace=None) for row in rows]
+            outputs, reports = self._predict(TRANSLATE.name, plain), inspected.result()
+        finally:
+            inspected.cancel()
         joined = [
             as_one_sentence(report, _translations(outputs, at)) if row.text.strip() else NO_SENTENCE
             for at, (row, report) in enumerate(zip(rows, reports, strict=True))

@@ -16,7 +16,7 @@ from tests.server.gateway.running import gateway, refusal
 # Each route that runs a model, with its status for a missing key and for a wrong one.
 ROUTES = {
     "/translator/translate": (401, 401),
-    "/v1/models/ende:predict": (401, 401),
+    **dict.fromkeys(("/v1/models/ende:predict", "/v1/completions", "/v1/chat/completions"), (401, 401)),
     **dict.fromkeys(("/translate", "/translate_file", "/detect"), (400, 403)),
     **dict.fromkeys(("/v2/translate", "/v2/document", "/v2/document/1", "/v2/document/1/result"), (403, 403)),
 }
