@@ -12,7 +12,7 @@ Shared = TypeVar("Shared")
 Results = TypeVar("Results")
 
 _MOST_PADDING = 2  # a batch padded to its largest row holds at most this many times what fits
-_INLINED_LANES = 2  # the others share one copy of a lane, which only a server with more cores prepares
+_USUAL_LANES = 2  # only a server with more cores prepares the others, or calls them
 
 
 class Plan(NamedTuple):
@@ -88,14 +88,12 @@ def _side_by_side(
     nothing: Callable[[], Results],
 ) -> Results:
     """Calls `lane(rows, *shared)` for the first `count` in `dealt`. Calls that share no output overlap."""
-    first, further = dealt[:_INLINED_LANES], dealt[_INLINED_LANES:]
+    first, further = dealt[:_USUAL_LANES], dealt[_USUAL_LANES:]
     results = [lane(rows, *shared) for rows in first]
     if further:
-        one_copy = traced_once(lane, inline=False)
-        together = traced_once(
-            lambda each, *shared: _join(*(one_copy(rows, *shared) for rows in each)), inline=False
+        results.append(
+            tf.cond(count > _USUAL_LANES, lambda: _join(*(lane(rows, *shared) for rows in further)), nothing)
         )
-        results.append(tf.cond(count > _INLINED_LANES, lambda: together(further, *shared), nothing))
     return _join(*results)
 
 

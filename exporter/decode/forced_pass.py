@@ -3,6 +3,7 @@
 Carrying those through the search would cost every hypothesis at every step; this costs only the outputs.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -11,7 +12,7 @@ from t2x.exporter.decode.batches import Plan, run_in_batches
 from t2x.exporter.model.model import Model
 from t2x.exporter.networks.recurrent import Recurrent
 from t2x.exporter.networks.steps import collect_steps
-from t2x.exporter.ops.tracing import put_rows, row_lengths, take_rows, true_indices
+from t2x.exporter.ops.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices
 
 _BATCH_TOKENS = 2560
 
@@ -47,13 +48,14 @@ def forced_pass(
     no_lengths = tf.zeros_like(outputs.rows, tf.int64)
     blank = (tf.zeros([tokens, 1 + features], tf.int32), tf.zeros([0]), no_lengths)
     chosen = true_indices(wanted & (row_lengths(outputs.ids) > 0))
+    force = traced_once(partial(_force_batch, model), inline=False)
 
     def run() -> tuple[tf.Tensor, ...]:
         token_numbers = outputs.ids.with_values(tf.range(tokens))
         picked, numbers = take_rows((outputs, token_numbers), chosen)
         sizes = tf.maximum(row_lengths(picked.ids), tf.gather(row_lengths(source), picked.rows))
         (numbers, labels, attention, lengths), places = run_in_batches(
-            lambda shared, rows: _force_batch(model, shared[0], *take_rows(shared[1:], rows)),
+            lambda shared, rows: force(shared[0], *take_rows(shared[1:], rows)),
             (source, picked, numbers),
             Plan(tf.zeros_like(sizes), sizes, _BATCH_TOKENS // sizes),
             (tf.range(0), tf.range(0), tf.zeros([0]), tf.zeros([0], tf.int64)),

@@ -30,6 +30,7 @@ class Scorer:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.log_probs = traced_once(self._log_probs)
+        self._score = traced_once(self._score_batch, inline=False)
 
     def pair(self, source: tf.RaggedTensor, targets: tf.Tensor, options: Options, *, ends: bool) -> Scored:
         """Unless it `ends`, a target is the start of an output."""
@@ -46,7 +47,7 @@ class Scorer:
         sizes = tf.maximum(row_lengths(pairs.source), row_lengths(pairs.target))
         plan = Plan(tf.zeros_like(sizes), sizes, _BATCH_TOKENS // sizes, pairs.deadline)
         blank = (tf.constant([math.nan]),)
-        (log_probs,), places = run_in_batches(self._score_batch, pairs, plan, blank, self._model.cores)
+        (log_probs,), places = run_in_batches(self._score, pairs, plan, blank, self._model.cores)
         return tf.gather(log_probs, places)
 
     def _score_batch(self, pairs: Scored, rows: tf.Tensor) -> tuple[tf.Tensor]:

@@ -17,7 +17,7 @@ from t2x.exporter.model.source_reader import Source
 from t2x.exporter.model.target_writer import UNKNOWN_CHARACTER
 from t2x.exporter.ops.row_errors import first_error, too_many_tokens
 from t2x.exporter.ops.strings import matches
-from t2x.exporter.ops.tracing import put_rows, row_lengths, take_rows, traced_once, true_indices, widen
+from t2x.exporter.ops.tracing import put_rows, row_lengths, take_rows, true_indices, widen
 from t2x.exporter.search.state import IMPOSSIBLE
 
 # Without `raw`, an output may run this long, even where the toolkit would have cut it.
@@ -46,12 +46,7 @@ class SegmentTranslator:
         self._model = model
         self._decoder = Decoder(model, model.limits.max_n_best)
         self.scorer = Scorer(model)
-        # Not inlined, so that the server prepares it only when a request first needs it.
-        self._restore_letters = (
-            traced_once(UnknownLetters(model, self.scorer).restore, inline=False)
-            if model.target.hides_unknown
-            else None
-        )
+        self._letters = UnknownLetters(model, self.scorer) if model.target.hides_unknown else None
 
     def decode(self, source: Source, required: Requirements, options: Options) -> Decoded:
         """`options` holds each segment's settled values."""
@@ -101,15 +96,16 @@ class SegmentTranslator:
 
     def _with_letters(self, texts: tf.Tensor, sources: tf.RaggedTensor, options: Options) -> tf.Tensor:
         """The texts [segments, slots], with a letter for each unknown token that stands for one."""
-        if not (restore := self._restore_letters):
+        if not (letters := self._letters):
             return texts
         places = tf.where(matches(texts, f".*{UNKNOWN_CHARACTER}.*") & ~options.untouched[:, None])
-        needed = Options({name: options[name] for name in ("target_lang", "pretokenized")})
         # An output that was found in time gets its letters, however late.
-        needed = needed.replace(deadline=options.deadline + math.inf)
+        patient = options.replace(deadline=options.deadline + math.inf)
 
         def restored() -> tf.Tensor:
-            mended = restore(tf.gather_nd(texts, places), *take_rows((sources, needed), places[:, 0]))
+            mended = letters.restore(
+                tf.gather_nd(texts, places), *take_rows((sources, patient), places[:, 0])
+            )
             return tf.tensor_scatter_nd_update(texts, places, mended)
 
         return tf.cond(tf.size(places) > 0, restored, lambda: texts)

@@ -1,6 +1,5 @@
 """The phrases that each output must hold: from the glossary, the phrase table and the placeholders."""
 
-from functools import partial
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -14,7 +13,7 @@ from t2x.exporter.model.source_reader import VALUE_MARK, Source
 from t2x.exporter.ops.ragged import row_ids, split_at_byte
 from t2x.exporter.ops.row_errors import error_where, first_error
 from t2x.exporter.ops.strings import find_last, or_blank, owned
-from t2x.exporter.ops.tracing import row_lengths, take_rows, traced_once, true_indices
+from t2x.exporter.ops.tracing import row_lengths, take_rows, true_indices
 from t2x.exporter.ops.vectors import as_int
 from t2x.exporter.ops.words import WORD_CHARACTER
 from t2x.exporter.search.grid import MOST_REQUIRED_TOKENS
@@ -38,33 +37,23 @@ class _Wanted(NamedTuple):
 
 # One unknown token can stand for any amount of text, which the output then spells out.
 _MOST_REQUIRED_BYTES = 4096
-_OPTIONS = (
-    "lexical_constraints",
-    "limit_lexical_constraints",
-    "placeholder_constraints",
-    "temperature",
-)
 
 
 def read_with_requirements(
     model: Model, texts: tf.Tensor, options: Options, long_texts: tf.Tensor
 ) -> tuple[Source, Requirements]:
-    """Neither step is inlined, so that the server prepares it only when a request first needs it."""
-    gloss, gather = (
-        traced_once(step, inline=False)
-        for step in (partial(put_terms_in, model.source), partial(_gather, model))
-    )
     has_glossary = options.glossary_number > 0
     glossed = tf.cond(
         tf.reduce_any(has_glossary),
-        lambda: gloss(texts, long_texts, options.glossary_number, options.untouched, options.recased),
+        lambda: put_terms_in(
+            model.source, texts, long_texts, options.glossary_number, options.untouched, options.recased
+        ),
         lambda: Glossed.without_terms(texts),
     )
     source = model.reader(glossed.texts, options)
-    needed = Options({name: options[name] for name in _OPTIONS})
     return source, tf.cond(
         tf.reduce_any(options.lexical_constraints | options.placeholder_constraints | has_glossary),
-        lambda: gather(source, glossed, needed),
+        lambda: _gather(model, source, glossed, options),
         lambda: no_requirements(tf.size(texts)),
     )
 

@@ -24,12 +24,15 @@ __all__ = ["c_api", "c_api_util", "op_definition"]
 NO_INLINE = "_noinline"  # it stays one copy, which a server optimises alone and calls whole
 SKIP_GRAPPLER = "_tf_data_function"  # it is optimised only once it is inlined or first called
 INPUT_SHAPES = "_input_shapes"  # repeats what its arguments say
+SPARE = "go_backwards"  # Python's loader takes only marks that it knows, and nothing reads this one
 
 # Marks on a node
 UNFOLD = "_lower_using_switch_merge"  # a server unfolds this branch or loop into the graph around it
 COMPILE = "_XlaMustCompile"  # it calls a function that was traced with jit_compile=True
 OUTPUT_SHAPES = "_output_shapes"  # inferred again at load
 COLOCATION = "_class"  # names the nodes whose device it shares
+
+FOLDED_IF = "_If"  # the op If, under a name that no optimiser knows
 
 _PLAIN_TYPES = {bool, int, float, str}
 _patching = threading.RLock()

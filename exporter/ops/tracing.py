@@ -33,8 +33,8 @@ def repeat_while(
 def traced_once(function: Callable[Arguments, Result], *, inline: bool = True) -> Callable[Arguments, Result]:
     """Traces `function` once for tensors of any size, however many places call it.
 
-    A function that is not inlined also stays one copy in the server, which then optimises it once and keeps
-    one set of packed weights for it.
+    A function that runs the network should not be inlined. A server then optimises it, once, when it is first
+    called, and keeps one set of packed weights for it.
     """
     return _traced(function, experimental_attributes={NO_INLINE: not inline})
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+CALLS = ("PartitionedCall", "StatefulPartitionedCall")
+
 
 def scopes_run_by(signature: Any, graph_def: Any) -> list[Sequence[Any]]:
     """The nodes behind a SignatureDef's outputs, then the nodes of each function that those call.
@@ -53,7 +55,12 @@ def functions_of(graph_def: Any) -> dict[str, Any]:
 
 def callees(node: Any) -> list[str]:
     """Names that may be functions': a node's op can itself be one."""
-    return [node.op, *(f.name for value in node.attr.values() for f in (value.func, *value.list.func))]
+    return [node.op, *_functions_in(node.attr)]
+
+
+def _functions_in(attributes: Mapping[str, Any]) -> list[str]:
+    given = [each for value in attributes.values() for each in (value.func, *value.list.func) if each.name]
+    return [name for each in given for name in (each.name, *_functions_in(each.attr))]
 
 
 def node_name(tensor: str) -> str:

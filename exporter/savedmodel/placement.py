@@ -9,19 +9,17 @@ from tensorflow.core.framework.types_pb2 import DT_RESOURCE
 
 from t2x.exporter.ops.tf_private import NO_INLINE, is_marked
 from t2x.exporter.savedmodel.graph_walk import functions_of, functions_reached, scopes_from
-from t2x.signatures.description import Description
 
 CPU = "/device:CPU:0"
 
 _WEIGHT_OPS = {"ReadVariableOp", "ResourceGather", "AssignVariableOp"}
 
 
-def place_ops(graph_def: GraphDef, description: Description) -> None:
+def place_ops(graph_def: GraphDef, device: str) -> None:
     functions = functions_of(graph_def)
-    nodes = []
-    if description.quantization == "int8":  # a GPU would run its float parts, more slowly and less evenly
+    if device == "cpu":
         nodes = [*graph_def.node, *(node for function in functions.values() for node in function.node_def)]
-    elif description.device == "gpu":  # the text handling would copy its many small tensors to and fro
+    else:  # the text handling would copy its many small tensors to and fro
         inside = network_functions(functions)
         nodes = [
             node

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from t2x.client.doctor.samples import Features, sample_feature
 from t2x.exporter.savedmodel.graph_walk import (
+    CALLS,
     callees,
     functions_of,
     node_name,
@@ -46,7 +47,7 @@ def _parsed_names(
                 inside = _parsed_names(functions[name].node_def, functions, known)
                 arguments = functions[name].signature.input_arg
                 known[name] = [index for index, argument in enumerate(arguments) if argument.name in inside]
-            if node.op in (name, "PartitionedCall", "StatefulPartitionedCall"):
+            if node.op in (name, *CALLS):
                 parsed += [node.input[index] for index in known[name]]
             elif known[name]:  # a loop or a dataset, whose inputs are not its function's arguments
                 parsed += node.input

@@ -8,7 +8,7 @@ import tensorflow as tf
 from t2x.exporter.model.options import Options
 from t2x.exporter.ops.parts import join, split_at
 from t2x.exporter.ops.strings import matches
-from t2x.exporter.ops.tracing import take_rows, traced_once, true_indices
+from t2x.exporter.ops.tracing import take_rows, true_indices
 from t2x.exporter.ops.vectors import as_int, following, previous, starts_run
 from t2x.exporter.text.characters import ALPHABETIC, ANY_MARK, CLOSE, MARKS, OPEN, OPENNMT_PLACEHOLDER, Kind
 from t2x.exporter.text.spans.attributes import take_out_values
@@ -62,8 +62,6 @@ class SpanFinder:
         marked = {text: id_ for text, id_ in added.ids.items() if re.fullmatch(r"\W.*\w.*\W|\w*_\w*", text)}
         self._control_tokens = [text for text, id_ in marked.items() if id_ in added.control_ids]
         self._added_tokens = [text for text, id_ in marked.items() if id_ not in added.control_ids]
-        # Not inlined, so that the server prepares it only when a request first needs it.
-        self._settle_terms = traced_once(settle_hidden_terms, inline=False)
 
     def __call__(self, texts: tf.Tensor, options: Options, long_texts: tf.Tensor) -> Skeletons:
         # Most requests hold nothing that could start a span, and are spared the search.
@@ -85,7 +83,7 @@ class SpanFinder:
         pieces = pieces._replace(kinds=tf.where(pieces.kinds == KEPT_WHOLE, Kind.TEXT, pieces.kinds))
         settled, errors = tf.cond(
             tf.reduce_any(glossaries > 0),
-            lambda: self._settle_terms(pieces, is_html, glossaries, long_texts),
+            lambda: settle_hidden_terms(pieces, is_html, glossaries, long_texts),
             lambda: (pieces, tf.fill(tf.shape(texts), "")),
         )
         skeletons, spans = _merge(settled, tf.size(texts))

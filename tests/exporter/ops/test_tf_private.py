@@ -3,6 +3,7 @@
 import gc
 import shutil
 from contextlib import nullcontext
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from t2x.exporter.model.options import Options
 from t2x.exporter.ops import tf_private
 from t2x.exporter.ops.tracing import traced_once
 from t2x.exporter.savedmodel import graph_optimizer, writer
+from t2x.exporter.savedmodel.meta_graph import read_meta_graph
 from t2x.server.model import Loader
 from t2x.server.model.session import Session
 from t2x.server.settings import Settings
@@ -124,16 +126,37 @@ def test_the_c_api_runs_a_graph_without_checking_shapes(tmp_path):
     assert echo.tolist() == [[1]]
 
 
-def test_an_optimised_export_answers_as_the_unoptimised_one(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """An export, and the same as it was traced."""
+    scratch = tmp_path_factory.mktemp("optimised")
+
     def keep_a_copy(folder, description):
-        shutil.copytree(folder, tmp_path / "unoptimised")
+        shutil.copytree(folder, scratch / "unoptimised")
         graph_optimizer.optimize_graph(folder, description)
 
-    monkeypatch.setattr(writer, "optimize_graph", keep_a_copy)
-    folders = (
-        export_only(["translate"], import_model(t2t_request(T2T / "tiny-1.6.3")), tmp_path / "model"),
-        tmp_path / "unoptimised",
-    )
+    with patch.object(writer, "optimize_graph", keep_a_copy):
+        spec = import_model(t2t_request(T2T / "tiny-1.6.3"))
+        return export_only(["translate"], spec, scratch / "model"), scratch / "unoptimised"
+
+
+def test_grappler_sees_nothing_of_a_signature_but_its_relay(folders):
+    meta_graph = read_meta_graph(folders[0])
+    outputs = meta_graph.signature_def["translate"].outputs.values()
+    meta_graph.collection_def["train_op"].node_list.value[:] = [output.name for output in outputs]
+    [function] = OptimizeGraph(OPTIMISING, meta_graph).library.function
+    assert function.signature.name.endswith("_relay")
+
+
+def test_pythons_loader_runs_an_optimised_export(folders):
+    request = {"sentence": texts("the cat"), "options": texts("")}
+    served = Loader(Settings(enable_model_warmup=False)).load(folders[0]).predict("translate", request)
+    loaded = tf.saved_model.load(folders[0])
+    found = loaded.signatures["translate"](**tf.nest.map_structure(tf.constant, request))
+    assert found["translations"][0, 0].numpy() == served["translations"][0, 0] != b""
+
+
+def test_an_optimised_export_answers_as_the_unoptimised_one(folders, tmp_path):
     request = {
         "sentence": texts(
             "The cat sees {name}. A dog eats.", "<p>The <b>dog</b></p>", "the cat", "the cat", ""
