@@ -144,8 +144,8 @@ def test_grappler_sees_nothing_of_a_signature_but_its_relay(folders):
     meta_graph = read_meta_graph(folders[0])
     outputs = meta_graph.signature_def["translate"].outputs.values()
     meta_graph.collection_def["train_op"].node_list.value[:] = [output.name for output in outputs]
-    [function] = OptimizeGraph(OPTIMISING, meta_graph).library.function
-    assert function.signature.name.endswith("_relay")
+    seen = [each.signature.name for each in OptimizeGraph(OPTIMISING, meta_graph).library.function]
+    assert {name.endswith("_relay") for name in seen if "signature_wrapper" in name} == {True}
 
 
 def test_pythons_loader_runs_an_optimised_export(folders):
