@@ -67,18 +67,14 @@ def _shorten_names(function: FunctionDef) -> None:
     short = {each.name: f"n{number:x}" for number, each in enumerate(named)}
     for each in named:
         each.name = short[each.name]
-    rewrite_tensors(function, lambda tensor: _renamed(tensor, short))
+    for node in function.node_def:
+        node.input[:] = [_renamed(tensor, short) for tensor in node.input]
+    _rewrite_results(function, lambda tensor: _renamed(tensor, short))
 
 
 def _renamed(tensor: str, names: dict[str, str]) -> str:
     name = node_name(tensor)
     return tensor.replace(name, names.get(name, name), 1)
-
-
-def rewrite_tensors(function: FunctionDef, rewrite: Callable[[str], str]) -> None:
-    for node in function.node_def:
-        node.input[:] = map(rewrite, node.input[:])
-    _rewrite_results(function, rewrite)
 
 
 def _rewrite_results(function: FunctionDef, rewrite: Callable[[str], str]) -> None:

@@ -5,20 +5,23 @@ Each of Grappler's passes also copies every function that the graph names, howev
 that stays folded is instead run as it was saved, on one device, and read when it is first taken.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from tensorflow.core.framework.attr_value_pb2 import AttrValue
 from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.framework.op_def_pb2 import OpDef
-from tensorflow.core.framework.tensor_pb2 import TensorProto
-from tensorflow.core.framework.types_pb2 import DT_BOOL
+from tensorflow.core.framework.types_pb2 import DT_BOOL, DT_INT32
 
 from t2x.exporter.ops.tf_private import FOLDED_IF, SPARE, UNFOLD
-from t2x.exporter.savedmodel.function_optimizer import rewrite_tensors
 from t2x.exporter.savedmodel.graph_walk import CALLS, functions_of
 from t2x.exporter.savedmodel.placement import CPU, network_functions, uses_weights
+
+_ZERO = NodeDef(
+    name="zero", op="Const", attr={"dtype": {"type": DT_INT32}, "value": {"tensor": {"dtype": DT_INT32}}}
+)
+_ZERO_TENSOR = "zero:output:0"
 
 
 def fold_text_handling(graph_def: GraphDef, *, around_network: bool) -> None:
@@ -31,19 +34,19 @@ def fold_text_handling(graph_def: GraphDef, *, around_network: bool) -> None:
                 node.attr[UNFOLD].b = False
                 node.device = CPU  # no GPU handles strings
         if around_network:
-            _call_directly(functions[name], {each: functions[each] for each in functions.keys() - network})
+            _fold_calls(functions[name], network)
 
 
-def _call_directly(function: FunctionDef, callees: Mapping[str, FunctionDef]) -> None:
-    """A call op would hand its function to Grappler. A node whose op is the function is merely inlined."""
-    results = {}
-    for node in function.node_def:
-        if node.op in CALLS and (callee := callees.get(node.attr["f"].func.name)):
-            node.op = callee.signature.name
-            node.ClearField("attr")
-            for number, result in enumerate(callee.signature.output_arg):
-                results[f"{node.name}:output:{number}"] = f"{node.name}:{result.name}:0"
-    rewrite_tensors(function, lambda tensor: results.get(tensor, tensor))
+def _fold_calls(function: FunctionDef, network: set[str]) -> None:
+    """A call op would hand its function to Grappler. A choice of one branch does not."""
+    calls = [
+        node for node in function.node_def if node.op in CALLS and node.attr["f"].func.name not in network
+    ]
+    for call in calls:
+        branches = AttrValue(list={"func": [call.attr["f"].func]})
+        call.CopyFrom(_in_place_of(call, "Case", _ZERO_TENSOR, branches=branches))
+    if calls:
+        function.node_def.insert(0, _ZERO)
 
 
 def hide_from_optimizers(graph_def: GraphDef, calls: Sequence[NodeDef]) -> None:
@@ -57,7 +60,7 @@ def hide_from_optimizers(graph_def: GraphDef, calls: Sequence[NodeDef]) -> None:
         relay = _relay(body, call)
         graph_def.library.function.append(relay)
         with_body = AttrValue(func={"name": relay.signature.name, "attr": relay.attr})
-        call.CopyFrom(_run(call.name, with_body, ["either_way", *call.input], call))
+        call.CopyFrom(_either_way(call, with_body, "either_way", DT_BOOL))
     # XLA's pass would read every function in search of a TensorFlow 1 variable, unless a node depends on one.
     kind = {"dtype": AttrValue(type=DT_BOOL)}
     graph_def.node.add(name="unset", op="VariableV2", attr=kind | {"shape": AttrValue(shape={})}, device=CPU)
@@ -70,16 +73,17 @@ def _relay(body: OpDef, call: NodeDef) -> FunctionDef:
     relay.signature.output_arg.extend(body.output_arg)
     relay.signature.attr.add(name=SPARE, type="func")
     relay.attr[SPARE].func.name = body.name  # without it, a pass that reads the relay logs an error
-    true = AttrValue(tensor=TensorProto(dtype=DT_BOOL, bool_val=[True]))
-    relay.node_def.add(name="true", op="Const", attr={"dtype": AttrValue(type=DT_BOOL), "value": true})
-    arguments = ["true:output:0", *(each.name for each in body.input_arg)]
-    relay.node_def.append(_run("body", AttrValue(placeholder=SPARE), arguments, call))
+    inner = NodeDef(name="body", input=[each.name for each in body.input_arg], attr=call.attr)
+    relay.node_def.extend([_ZERO, _either_way(inner, AttrValue(placeholder=SPARE), _ZERO_TENSOR, DT_INT32)])
     relay.ret.update({each.name: f"body:output:{number}" for number, each in enumerate(body.output_arg)})
     return relay
 
 
-def _run(name: str, function: AttrValue, inputs: list[str], like: NodeDef) -> NodeDef:
-    """A folded branch that runs the function either way, with the types of the call `like`."""
-    types = {"Tcond": AttrValue(type=DT_BOOL), "Tin": like.attr["Tin"], "Tout": like.attr["Tout"]}
+def _either_way(call: NodeDef, function: AttrValue, condition: str, dtype: int) -> NodeDef:
     branches = {"then_branch": function, "else_branch": function}
-    return NodeDef(name=name, op=FOLDED_IF, input=inputs, device=CPU, attr=types | branches)
+    return _in_place_of(call, FOLDED_IF, condition, Tcond=AttrValue(type=dtype), **branches)
+
+
+def _in_place_of(call: NodeDef, op: str, choice: str, **attributes: AttrValue) -> NodeDef:
+    types = {name: call.attr[name] for name in ("Tin", "Tout")}
+    return NodeDef(name=call.name, op=op, input=[choice, *call.input], device=CPU, attr=types | attributes)
