@@ -12,16 +12,23 @@ from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.framework.op_def_pb2 import OpDef
-from tensorflow.core.framework.types_pb2 import DT_BOOL, DT_INT32
+from tensorflow.core.framework.types_pb2 import DT_BOOL, DT_DOUBLE, DT_INT32
 
 from t2x.exporter.ops.tf_private import FOLDED_IF, SPARE, UNFOLD
 from t2x.exporter.savedmodel.graph_walk import CALLS, functions_of
 from t2x.exporter.savedmodel.placement import CPU, network_functions, uses_weights
 
-_ZERO = NodeDef(
-    name="zero", op="Const", attr={"dtype": {"type": DT_INT32}, "value": {"tensor": {"dtype": DT_INT32}}}
-)
-_ZERO_TENSOR = "zero:output:0"
+# Any number serves to choose among equal branches. Given a constant, Grappler would put the call back.
+_CHOOSING = [
+    NodeDef(name="now", op="Timestamp"),
+    NodeDef(
+        name="any",
+        op="Cast",
+        input=["now:ts:0"],
+        attr={"SrcT": {"type": DT_DOUBLE}, "DstT": {"type": DT_INT32}},
+    ),
+]
+_CHOICE = "any:y:0"
 
 
 def fold_text_handling(graph_def: GraphDef, *, around_network: bool) -> None:
@@ -44,9 +51,9 @@ def _fold_calls(function: FunctionDef, network: set[str]) -> None:
     ]
     for call in calls:
         branches = AttrValue(list={"func": [call.attr["f"].func]})
-        call.CopyFrom(_in_place_of(call, "Case", _ZERO_TENSOR, branches=branches))
+        call.CopyFrom(_in_place_of(call, "Case", _CHOICE, branches=branches))
     if calls:
-        function.node_def.insert(0, _ZERO)
+        function.node_def.extend(_CHOOSING)
 
 
 def hide_from_optimizers(graph_def: GraphDef, calls: Sequence[NodeDef]) -> None:
@@ -74,7 +81,7 @@ def _relay(body: OpDef, call: NodeDef) -> FunctionDef:
     relay.signature.attr.add(name=SPARE, type="func")
     relay.attr[SPARE].func.name = body.name  # without it, a pass that reads the relay logs an error
     inner = NodeDef(name="body", input=[each.name for each in body.input_arg], attr=call.attr)
-    relay.node_def.extend([_ZERO, _either_way(inner, AttrValue(placeholder=SPARE), _ZERO_TENSOR, DT_INT32)])
+    relay.node_def.extend([*_CHOOSING, _either_way(inner, AttrValue(placeholder=SPARE), _CHOICE, DT_INT32)])
     relay.ret.update({each.name: f"body:output:{number}" for number, each in enumerate(body.output_arg)})
     return relay
 
