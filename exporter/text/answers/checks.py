@@ -80,7 +80,7 @@ def find_faults(
 
     warnings = [
         lines(placed.guessed_in, _quoted(placed.guessed) + " was placed by position"),
-        lines(numbers.owners, "The number " + _quoted(numbers.texts) + " is missing, changed or repeated"),
+        lines(numbers.owners, "The number " + _quoted(numbers.texts) + " is missing, changed or added"),
         tf.where(
             has_unknown, "A character that the model cannot write is \ufffd in the " + where + ".\n", ""
         ),

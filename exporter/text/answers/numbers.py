@@ -21,8 +21,13 @@ _BEFORE_NEGATIVE = r".*[\s(](?:[-−–]|(?i:minus) )"
 _SMALL = r"\d|1[012]"
 # Other digits, and counting in tens of thousands, give other numbers for the same amount.
 _NOT_COMPARABLE = r".*(?:[^\P{Nd}0-9]|[万萬亿億만억]).*"
+_IDENTIFIER = r"\b[A-Za-z\d]*\d[A-Za-z]+\d[A-Za-z\d]*\b|\b[A-Z]+-?\d{3,}[A-Z\d]*\b"  # 7fK9, BX-120
+# Words rightly become round numbers and small ones, but seldom one such as this.
+_PRECISE = r"-?[1-9][\d.]+[1-9]\d*"
 # What is hidden as one span: an amount with its sign, an identifier, or a series of digit groups.
-_WHOLE_NUMBER = r"(?:\B[-−])?\p{Sc}?(?:\b[A-Z]+-?)?\d+(?:[ .,:/-]\d+|[A-Z]+\d+)*(?:%|[A-Za-z]{1,2}\b)?"
+_WHOLE_NUMBER = (
+    _IDENTIFIER + r"|(?:\B[-−])?\p{Sc}?(?:\b[A-Z]+-?)?\d+(?:[ .,:/-]\d+|[A-Z]+\d+)*(?:%|[A-Za-z]{1,2}\b)?"
+)
 
 
 class Numbers(NamedTuple):
@@ -38,11 +43,16 @@ class _Read(NamedTuple):
     may_be_word: tf.Tensor
 
 
-def changed_numbers(sources: tf.Tensor, answers: tf.Tensor) -> Numbers:
-    """Those of each source that its answer lacks, or repeats too often. Both are [answers]."""
+def changed_numbers(sources: tf.Tensor, answers: tf.Tensor, *, whole: bool = True) -> Numbers:
+    """Those that an answer lacks, invents or repeats too often. Both are [answers].
+
+    Unless the sources are `whole`, an answer may hold any further numbers.
+    """
     both = sources + "\n" + answers
-    sources = tf.where(matches(both, _NOT_COMPARABLE), "", sources)
-    forms = matches(sources, _TELLS_TIME), matches(both, _SHORTENS_YEARS)
+    is_comparable = (sources != "") & ~matches(both, _NOT_COMPARABLE)
+    sources, answers = (tf.where(is_comparable, texts, "") for texts in (sources, answers))
+    tells_time = matches(sources, _TELLS_TIME)
+    forms = tells_time, matches(both, _SHORTENS_YEARS), matches(both, r".*\p{Sc}.*")
     given, written = (_read(texts, *forms) for texts in (sources, answers))
     given_keys, written_keys = (owned(each.numbers.owners, each.values) for each in (given, written))
 
@@ -53,11 +63,35 @@ def changed_numbers(sources: tf.Tensor, answers: tf.Tensor) -> Numbers:
     has_new = count_each(tf.boolean_mask(written.numbers.owners, is_new), tf.size(answers)) > 0
     missing &= ~given.may_be_word | tf.gather(has_new, given.numbers.owners)
     repeated = surplus & ~is_new & (tf.strings.length(written.values) > 2)
-    numbers = Numbers(*(tf.concat(pair, 0) for pair in zip(given.numbers, written.numbers, strict=True)))
-    return take_rows(numbers, true_indices(tf.concat([missing, repeated], 0)))
+    changed = [_chosen(given.numbers, missing), _chosen(written.numbers, repeated)]
+
+    # A number that was changed is named once, as it stands in the source.
+    is_right = count_each(_joined(*changed).owners, tf.size(answers)) == 0
+    invented = (
+        is_new & whole & matches(written.values, _PRECISE) & tf.gather(is_right, written.numbers.owners)
+    )
+    misspelled = _lost_identifiers(tf.where(is_right & ~tells_time, sources, ""), answers)
+    return _joined(*changed, _chosen(written.numbers, invented), misspelled)
 
 
-def _read(texts: tf.Tensor, tells_time: tf.Tensor, shortens_years: tf.Tensor) -> _Read:
+def _lost_identifiers(sources: tf.Tensor, answers: tf.Tensor) -> Numbers:
+    given, written = (
+        _chosen(Numbers(texts, owners), is_match)
+        for texts, owners, is_match in (split_at(each, _IDENTIFIER) for each in (sources, answers))
+    )
+    wanted, found = (owned(each.owners, remove(each.texts, "-")) for each in (given, written))
+    return _chosen(given, find_last(found, wanted) < 0)
+
+
+def _chosen(numbers: Numbers, mask: tf.Tensor) -> Numbers:
+    return take_rows(numbers, true_indices(mask))
+
+
+def _joined(*numbers: Numbers) -> Numbers:
+    return Numbers(*(tf.concat(parts, 0) for parts in zip(*numbers, strict=True)))
+
+
+def _read(texts: tf.Tensor, tells_time: tf.Tensor, shortens_years: tf.Tensor, has_money: tf.Tensor) -> _Read:
     texts = tf.strings.regex_replace(" " + texts, _DATE, r"\1/\2/\3")
     on_the_clock = tf.strings.regex_replace(texts, r"\b([012]?\d)\.([0-5]\d)(\D|$)", r"\1:\2\3")
     on_the_clock = tf.strings.regex_replace(on_the_clock, r"(\d)(?::| ?h ?)00\b", r"\1 ")
@@ -69,9 +103,13 @@ def _read(texts: tf.Tensor, tells_time: tf.Tensor, shortens_years: tf.Tensor) ->
     for pattern, rewrite in (
         (r"\D(\d{3})\b", r"\1"),
         (r"\D", "."),
-        (r"\.0+$|(\.\d*[1-9])0+$|^0(\d)$", r"\1\2"),
+        (r"\.0+$|^0(\d)$", r"\1"),
     ):
         values = tf.strings.regex_replace(values, pattern, rewrite)
+    # $1.10 is $1.1, but version 1.10 is not version 1.1.
+    values = tf.where(
+        tf.gather(has_money, owners), tf.strings.regex_replace(values, r"(\.\d*[1-9])0+$", r"\1"), values
+    )
     is_afternoon = tf.gather(tells_time, owners) & matches(values, "1[2-9]|2[0-4]")
     hours = tf.strings.as_string(tf.strings.to_number(tf.where(is_afternoon, values, "0"), tf.int32) % 12)
     is_year = tf.gather(shortens_years, owners) & matches(values, r"(?:19|20)\d\d")
@@ -90,7 +128,9 @@ def hide_changed_numbers(segments: Segments, answers: tf.Tensor, chosen: tf.Tens
     was_span = is_match & matches(texts, ANY_MARK)
     numbers = true_indices(is_match & ~was_span)
     # Taken alone, a number finds all the others in the answer new, so a small one is hidden if it is gone.
-    changed = changed_numbers(tf.gather(texts, numbers), tf.gather(answers, tf.gather(owners, numbers)))
+    changed = changed_numbers(
+        tf.gather(texts, numbers), tf.gather(answers, tf.gather(owners, numbers)), whole=False
+    )
     is_hidden = count_each(tf.gather(numbers, changed.owners), tf.size(texts)) > 0
 
     places = tf.concat([true_indices(was_span), true_indices(is_hidden)], 0)

@@ -23,6 +23,8 @@ from tests.exporter.text.pipeline import standard
         ("It was the 19th century.", "Ce fut le XIXe siècle."),
         ("It is -15 at 10-20 km.", "Es sind minus 15 in 10–20 km."),
         ("It has 12 million people.", "有1200万人。"),
+        ("Two thousand came at 10h30.", "2000 kamen um 10:30."),
+        ("Use the RS232 port.", "Nutzen Sie den RS-232-Port."),
     ],
 )
 def test_numbers_that_are_rightly_rewritten_pass(source, answer):
@@ -39,6 +41,10 @@ def test_numbers_that_are_rightly_rewritten_pass(source, answer):
         ("It is 1.5 metres.", "Es sind 15 Meter.", "1.5"),
         ("The X5000 is new.", "Der X500 ist neu.", "5000"),
         ("Order BX120 now.", "Bestellen Sie BX130.", "120"),
+        ("Order BX120 now.", "Bestellen Sie BY120.", "BX120"),
+        ("Use the key a7fK9 now.", "Nutzen Sie den Code a7fk9.", "a7fK9"),
+        ("Get version 1.10 now.", "Holen Sie Version 1.1.", "1.10"),
+        ("It was built long ago.", "Es wurde 1987 gebaut.", "1987"),
         ("As [120] shows.", "Wie [130] zeigt.", "120"),
         ("It is -5 outside.", "Draußen sind es 5 Grad.", "5"),
         ("Dial 007 now.", "Wählen Sie 7.", "007"),
