@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from t2x.cli.flags import add_version_flag
+from t2x.cli.flags.comparison import COMPARISON_FLAGS, add_comparison_flags
 from t2x.cli.flags.connection import add_connection_flags, connection_settings
 from t2x.cli.process.tensorflow_import import import_tensorflow
-from t2x.client import Client, InputError
+from t2x.client import Client, ClientError, InputError
 from t2x.client.doctor.report import Report
 from t2x.client.doctor.request_body import RequestFile, check_body
 from t2x.client.doctor.running import examine_server
@@ -19,9 +20,10 @@ from t2x.client.doctor.running import examine_server
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="t2x-doctor",
-        usage="%(prog)s DIR | --server URL --model NAME [FLAG ...]",
-        description="List a model's signatures, print a request for each, and explain what will fail.",
-        epilog="The exit status is 1 if an error was found, and 0 if there were at most warnings.",
+        usage="%(prog)s DIR | --server URL --model NAME [--against OTHER] [FLAG ...]",
+        description="List a model's signatures, print a request for each, and explain what will fail. "
+        "With --against, say whether two models give the same answers.",
+        epilog="The exit status is 1 if an error was found or the two disagree, and otherwise 0.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -36,6 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="the TensorFlow Serving that is to run DIR",
     )
     add_version_flag(parser)
+    add_comparison_flags(parser.add_argument_group("comparing, before a rollout"))
     add_connection_flags(parser.add_argument_group("connection"))
     return parser
 
@@ -49,6 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--server needs --model, since a server does not list its models")
     if args.server and args.server_version:
         parser.error("--server_version applies to a folder; a running server is simply tried")
+    is_comparison = args.against is not None
+    for name in ("request", "server_version") if is_comparison else COMPARISON_FLAGS:
+        if vars(args)[name] is not None:
+            parser.error(f"--{name} {'does not go' if is_comparison else 'goes only'} with --against")
+    if args.against == "":
+        parser.error("--against is empty; name an export or a checkpoint")
     try:
         request = args.request and RequestFile(str(args.request), args.request.read_bytes())
     except OSError as error:
@@ -58,6 +67,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         report = _examine(args, request)
     except InputError as error:
         parser.error(str(error))
+    except ClientError as error:
+        sys.exit(f"{parser.prog}: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"{parser.prog}: {_needs(error.name or '', is_comparison)}")
     except KeyboardInterrupt:
         return 130
     print(report)
@@ -65,18 +78,29 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _examine(args: argparse.Namespace, request: RequestFile | None) -> Report:
+    if args.against:
+        from t2x.cli.against import compare_against  # needs all of t2x
+
+        return compare_against(args)
     if args.server:
         with Client(args.server, args.model, **connection_settings(args)) as client:
             return examine_server(client, request)
-    try:
-        import_tensorflow()
-        from t2x.client.doctor.folder.examine import examine_folder
-    except ModuleNotFoundError as error:
-        sys.exit(f"t2x-doctor: reading a folder needs {error.name}; install t2x, or use --server.")
+    import_tensorflow()
+    from t2x.client.doctor.folder.examine import examine_folder
+
     report = examine_folder(args.folder, args.model, args.server_version)
     if request:
         report.sections.append(check_body(*request, report))
     return report
+
+
+def _needs(module: str, is_comparison: bool) -> str:
+    if module in ("torch", "transformers", "peft"):
+        packages = "peft" if module == "peft" else "transformers torch"
+        return f"running a checkpoint needs {module}; run pip install {packages}, or compare with an export."
+    if is_comparison:
+        return f"--against needs {module}; install t2x in place of t2x-client."
+    return f"reading a folder needs {module}; install t2x, or use --server."
 
 
 def _minor_version(text: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from t2x.cli.flags import add_option_flags, add_version_flag, given_options
+from t2x.cli.flags import add_option_flags, add_version_flag, encoding_name, given_options
 from t2x.cli.flags.connection import add_connection_flags, connection_settings
 from t2x.client import ClientError, InputError
 from t2x.client._documents.kinds import KINDS, choose_kind
@@ -52,7 +52,13 @@ def build_parser() -> argparse.ArgumentParser:
         choices=["text", "jsonl"],
         help="default: jsonl for a .jsonl output or --n_best above 1",
     )
-    add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="of the input (default: utf-8)")
+    add(
+        "--encoding",
+        type=encoding_name,
+        default="utf-8",
+        metavar="NAME",
+        help="of the input (default: utf-8)",
+    )
     either = parser.add_mutually_exclusive_group().add_argument
     either("--resume", action="store_true", help="go on where an earlier run to the same --output stopped")
     either("--overwrite", action="store_true", help="start again, though --output holds an unfinished job")
@@ -123,14 +129,6 @@ def _kind(name: str) -> str:
         return choose_kind(Path(), name)
     except InputError:
         raise argparse.ArgumentTypeError(f"got {name!r}, expected one of {', '.join(KINDS)}") from None
-
-
-def _encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise argparse.ArgumentTypeError(f"got {name!r}, expected one such as utf-16 or cp1252") from None
-    return name
 
 
 if __name__ == "__main__":

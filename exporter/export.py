@@ -47,6 +47,7 @@ def export(
         toolkit=spec.toolkit,
         source=spec.source,
         commit=spec.commit,
+        source_prefix=spec.source_prefix,
         source_lang=spec.source_lang,
         target_lang=spec.target_lang,
         source_langs=tuple(spec.source_langs),

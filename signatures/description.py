@@ -35,6 +35,9 @@ class Description:
     chat: ChatTemplate | None = None
     max_stops: int = 1  # the texts that the option `stop` takes; the first release's exports take one
     commit: str | None = None  # of a model that was fetched from Hugging Face
+    # What the model reads around each text. An export of the first release does not say.
+    source_prefix: str | None = None
+    source_suffix: str = ""
 
     def language_codes(self, option: str) -> tuple[str, ...]:
         """What a row's `source_lang` or `target_lang` can be. Any source goes with any target."""

@@ -78,3 +78,11 @@ def _parse(option: Option, text: str) -> Value:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"got {text!r}, expected {option.expected(Limits())}")
+
+
+def encoding_name(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"got {name!r}, expected one such as utf-16 or cp1252") from None
+    return name

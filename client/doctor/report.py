@@ -44,6 +44,7 @@ class Report:
         self.description = description
         facts = {
             "t2x export": f"{description.task}, from {description.source} ({description.toolkit})",
+            "commit": description.commit,
             "source language": description.source_lang,
             "target language": description.target_lang,
             "source languages": " ".join(description.source_langs),

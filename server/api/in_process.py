@@ -4,18 +4,35 @@ The client's gRPC messages go straight to the model, so rows are checked and sen
 """
 
 import time
+from pathlib import Path
 from typing import Any
 
 from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2, predict_pb2
 
 from t2x.client._errors import call_failed
+from t2x.client._jobs.windows import JobSettings
 from t2x.client._wire.protocols import Request
 from t2x.server.api.reports import model_metadata
 from t2x.server.errors import RequestError
-from t2x.server.model import Model
+from t2x.server.model import Loader, Model
 from t2x.server.model.proto_tensors import write_tensor
+from t2x.server.settings import CPU_COUNT, Settings
 
 URL = "grpc://this-process"  # for the client that is given this transport
+# A warm-up would prepare every signature, and a job calls one. Unlike a server, TensorFlow always has XLA.
+_SETTINGS = Settings(
+    enable_model_warmup=False,
+    tensorflow_intra_op_parallelism=1,
+    tensorflow_inter_op_parallelism=CPU_COUNT,
+    xla_gpu_compilation_enabled=True,
+)
+
+
+def load_in_process(folder: Path, version: int | None = None) -> JobSettings:
+    """The settings of a client that calls the SavedModel in `folder`. Raises SetupError."""
+    transport = InProcessTransport(Loader(_SETTINGS).load(folder), version)
+    # Nobody waits for one row of a batch job, so only the export's own `max_seconds` ends its work.
+    return {"transport": transport, "timeout": 24 * 3600}
 
 
 class InProcessTransport:
