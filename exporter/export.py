@@ -48,6 +48,7 @@ def export(
         source=spec.source,
         commit=spec.commit,
         source_prefix=spec.source_prefix,
+        source_suffix=spec.source_suffix,
         source_lang=spec.source_lang,
         target_lang=spec.target_lang,
         source_langs=tuple(spec.source_langs),

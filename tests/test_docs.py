@@ -223,7 +223,10 @@ def test_commands_that_call_a_server(reader, command):
         assert isinstance(prediction, str) or not prediction["error"]
 
 
-@pytest.mark.parametrize("command", commands_of("t2x-doctor"), ids=str)
+# A comparison loads two more models, or needs Transformers; test_against.py and tests/parity run those.
+@pytest.mark.parametrize(
+    "command", [command for command in commands_of("t2x-doctor") if "--against" not in command.words], ids=str
+)
 def test_the_doctors_commands(reader, monkeypatch, command):
     monkeypatch.chdir(reader.folder)
     assert doctor.main([reader.localized(word) for word in command.words[1:]]) == 0

@@ -6,6 +6,7 @@ import shutil
 import keras
 import tensorflow as tf
 
+from tests.adapters import add_adapter
 from tests.checkpoints import T2T, T5
 from tests.tiny_families import tiny_checkpoint
 from tests.tutorials import CHAR_RNN, TRANSFORMER, VOCABULARIES, CharacterModel, OneStep
@@ -15,6 +16,7 @@ _LUA, _OPENNMT_TF = T2T.parent / "opennmt-lua", T2T.parent / "opennmt-tf/run"
 _COPIES = {
     "google-t5/t5-small": T5 / "original",
     "my-t5": T5 / "original",
+    "my-run/checkpoint-500": T5 / "original",
     "t2t_train": T2T / "tiny-1.15.7/train",
     "t2t_data": T2T / "tiny-1.15.7/data",
     "model.t7": _LUA / "words.t7",
@@ -46,6 +48,8 @@ def furnish(folder):
     for name, family in _FAMILIES.items():
         (folder / name).parent.mkdir()
         tiny_checkpoint(family, folder).rename(folder / name)
+    (folder / "my-lora").mkdir()
+    add_adapter(folder / "my-lora", {}, base_model_name_or_path="distilbert/distilgpt2")
     for name, text in _TEXTS.items():
         (folder / name).write_text(text)
     characters = json.loads((CHAR_RNN / "keras2/vocab.json").read_text())

@@ -12,8 +12,8 @@ from t2x.cli import export
 from t2x.exporter.errors import ExportError
 from t2x.exporter.importers import ImportRequest, import_model
 from t2x.exporter.networks import onednn
+from tests.adapters import add_adapter, changes, first_cell
 from tests.exporter.importers.stand_in_hub import Hub
-from tests.exporter.importers.test_adapters import add_adapter, changes, first_cell
 from tests.tiny_families import tiny_checkpoint
 
 TOKENIZER = ("vocab.json", "merges.txt")
