@@ -56,6 +56,9 @@ def test_a_language_model_s_adapter_with_sentencepiece(tmp_path, capsys):
         (base / name).unlink()
     (base / "tokenizer.model").write_bytes(train_llama_model(TEXTS * 9, VOCAB))
     (base / "tokenizer_config.json").write_text(json.dumps({"add_bos_token": True}))
+    weights = load_file(base / "model.safetensors")
+    weights["lm_head.weight"][:259] = 0  # no byte tokens, whose broken runs Transformers decodes otherwise
+    save_file(weights, base / "model.safetensors")
     torch.manual_seed(0)
     settings = peft.LoraConfig(target_modules="all-linear", init_lora_weights=False, lora_alpha=64)
     peft.get_peft_model(AutoModelForCausalLM.from_pretrained(base), settings).save_pretrained(adapter)

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
 
 from t2x.client import Generation, Generator, InputError, Translation, Translator
-from t2x.client._jobs.windows import JobSettings
 from t2x.signatures.description import Description
 
 _NEW_TOKENS = 32  # once two answers part, all that follows differs, so longer ones would show no more
@@ -51,7 +50,7 @@ def question_for(descriptions: Sequence[Description], languages: Mapping[str, st
 class Export:
     """An export, loaded in this process or on a server."""
 
-    def __init__(self, name: str, url: str, model: str, settings: JobSettings) -> None:
+    def __init__(self, name: str, url: str, model: str, settings: Mapping[str, Any]) -> None:
         self.name, self.warnings = name, list[str]()
         self._address, self._settings = (url, model), settings
         with Translator(url, model, **settings) as asking:

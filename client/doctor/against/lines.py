@@ -1,6 +1,5 @@
 """The lines that both models answer: the user's, or a few of everyday English."""
 
-from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 
@@ -9,11 +8,13 @@ from t2x.client.query.line_input import read_file
 
 Lines = dict[int, str]  # by their number in the file
 
+_SAMPLE = Path(__file__).with_name("sample.txt")
+
 
 def read_lines(path: Path | None, encoding: str) -> Lines:
     """Without the blank ones, on which any two models agree."""
     try:
-        with (path or files(__package__) / "sample.txt").open("rb") as file:
+        with (path or _SAMPLE).open("rb") as file:
             texts = chain.from_iterable(read_file(file, encoding if path else "utf-8"))
             lines = {number: text for number, text in enumerate(texts, 1) if text.strip()}
     except OSError as error:
