@@ -25,7 +25,7 @@ from t2x.server.gateway.opennmt.api import OpenNmt
 from t2x.server.gateway.opennmt.beam_file import BeamFile
 from t2x.server.gateway.opennmt.translation import RowError, Translation
 from t2x.server.gateway.origins import Origins
-from t2x.server.gateway.page import Page
+from t2x.server.gateway.page.api import Page
 from t2x.server.gateway.routing import Routing
 from t2x.server.gateway.uploads import Uploads
 from t2x.server.gateway.web import Api
@@ -62,10 +62,9 @@ def run_gateway(options: Options, hooks: Hooks) -> None:
 
 
 def _apis(routing: Routing, options: Options) -> list[Api]:
-    first = routing.models.first
     uploads = Uploads(options.upload_seconds, options.max_body_bytes)
     return [
-        Page(first, search_options(options, first.description)),
+        Page(routing),
         LibreTranslate(routing, uploads, bool(options.api_key_file)),
         DeepL(routing, uploads),
         OpenAi(routing.models),
