@@ -39,12 +39,12 @@ _LETTERS = {
     "sv": "åäöé",
     "tr": "çğöşüâ",
 }
-_IN_NAMES = "áéíóúñäöüàèâêîôçčšž"  # inside a word of any language, and anywhere in one that is not listed
+_IN_NAMES = "áéíóúñäöüàèâêîôçčšž"  # inside a name in any language, and anywhere in one that is not listed
 _WORDS = "(?i)[àåèéíóøőú]"  # the letters that some language has as words of their own
 _WITHOUT_ACCENT = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l"}
 _MOST_IN_ONE_TEXT = 8
 _RUN_LENGTHS = range(2, 8)  # each run from the letter on that some entry holds adds 1 to the log-probability
-_STARTS_SENTENCE, _STARTS_WORD, _IN_WORD = range(3)
+_PLACES = _STARTS_SENTENCE, _STARTS_WORD, _IN_WORD, _IN_NAME = range(4)
 
 
 class UnknownLetters:
@@ -85,9 +85,10 @@ class UnknownLetters:
 
         kinds = tf.where(matches(before, r"\PL*|.*[.!?] \PL*"), _STARTS_SENTENCE, _STARTS_WORD)
         kinds = tf.where(matches(before, r".*\pL"), _IN_WORD, kinds)
+        kinds = tf.where(matches(before, r".*\p{Lu}\pL*"), _IN_NAME, kinds)
         languages = find_last(tf.constant(self._codes, tf.string), tf.gather(options.target_lang, rows)) + 1
-        spellings, letters = tf.unstack(tf.gather(self._table, 3 * languages + kinds), axis=2)
-        is_alone = (kinds != _IN_WORD) & ~matches(after, r"\pL.*")
+        spellings, letters = tf.unstack(tf.gather(self._table, len(_PLACES) * languages + kinds), axis=2)
+        is_alone = (kinds < _IN_WORD) & ~matches(after, r"\pL.*")
         fits = ~is_alone[:, None] | matches(letters, _WORDS)
         spellings, letters = (tf.where(fits, each, "") for each in (spellings, letters))
 
@@ -125,9 +126,10 @@ def _choices(own: str, known: set[str]) -> list[dict[str, str]]:
                 found.setdefault(nearest, letter)
         return found
 
-    initials = own.partition("-")[0] or _IN_NAMES
+    initials, inside = own.partition("-")[0] or _IN_NAMES, own.replace("-", "")
     return [
         by_spelling(initials.upper()),
         by_spelling(initials + initials.upper()),
-        by_spelling(own.replace("-", "") + _IN_NAMES),
+        by_spelling(inside) or by_spelling(_IN_NAMES),
+        by_spelling(inside + _IN_NAMES),
     ]

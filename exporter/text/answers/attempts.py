@@ -24,6 +24,7 @@ from t2x.exporter.text.answers.checks import Faults, find_faults
 from t2x.exporter.text.answers.joining import Answers, join_alternatives
 from t2x.exporter.text.answers.numbers import hide_changed_numbers
 from t2x.exporter.text.answers.placement import Placed, place_spans
+from t2x.exporter.text.answers.seams import mend_seams
 from t2x.exporter.text.answers.stand_ins import StandIns
 from t2x.exporter.text.answers.wording import Wording, word_segments
 from t2x.exporter.text.cutting.overlong import CLAUSE_END, halve
@@ -115,7 +116,7 @@ class Reviser:
     ) -> Revision:
         """`n_best` is [segments]."""
         owners, remedies, segments = now.waiting
-        answers, sources = _join_halves(candidates, questions.attempts, tf.size(owners))
+        answers, sources = _join_halves(candidates, questions, tf.size(owners))
         options = questions.wording.options
 
         # In the first round the model's own choice is judged, and its alternatives only follow it.
@@ -172,12 +173,14 @@ def _is_long(skeletons: tf.Tensor) -> tf.Tensor:
     return tf.strings.length(skeletons, "UTF8_CHAR") > _LONG_CHARACTERS
 
 
-def _join_halves(candidates: Candidates, attempts: tf.Tensor, count: tf.Tensor) -> tuple[Answers, tf.Tensor]:
+def _join_halves(candidates: Candidates, questions: Questions, count: tf.Tensor) -> tuple[Answers, tf.Tensor]:
     """Each attempt's answers, and what the model read for them."""
     texts, scores, truncated, errors, sources = candidates
+    attempts = questions.attempts
     spaced = ~starts_run(attempts) & ~matches(texts[:, 0], f"[{UNSPACED}].*")
-    answers = Answers(texts, scores, truncated, tf.fill(tf.shape(errors), ""), errors)
     gaps = tf.where(spaced, " ", "")
+    texts = mend_seams(texts, questions.texts, gaps, attempts)
+    answers = Answers(texts, scores, truncated, tf.fill(tf.shape(errors), ""), errors)
     return join_alternatives(answers, gaps, attempts, count), join(gaps + sources, attempts, count)
 
 

@@ -8,6 +8,7 @@ from t2x.exporter.ops.parts import join
 from t2x.exporter.ops.strings import matches
 from t2x.exporter.ops.vectors import as_int, count_each, first_of_each, following, starts_run
 from t2x.exporter.search.state import IMPOSSIBLE
+from t2x.exporter.text.answers.seams import mend_seams
 from t2x.exporter.text.cutting.cutter import Cut
 from t2x.exporter.text.spans.attributes import put_in_values
 
@@ -36,7 +37,8 @@ def answer_rows(cut: Cut, answers: Answers, is_html: tf.Tensor) -> Answers:
     touches_next &= matches(cut.segments.skeletons, r".*[\x{3000}-\x{FFEF}][”’]?")
     spaces = tf.where(touches_next[:, None] & matches(answers.texts, r".*[!-~][”’“»]?"), " ", "")
 
-    joined = join_alternatives(answers._replace(texts=answers.texts + spaces), gaps, rows, batch)
+    mended = mend_seams(answers.texts, cut.segments.skeletons, gaps, rows)
+    joined = join_alternatives(answers._replace(texts=mended + spaces), gaps, rows, batch)
     errors = cut.errors + joined.error
     scores = tf.where(errors[:, None] == "", joined.scores, IMPOSSIBLE)
     last_gaps = tf.gather(cut.gaps, tf.cumsum(count_each(rows, batch)) + tf.range(batch))

@@ -15,6 +15,7 @@ from t2x.exporter.text.spans.skeleton import Spans
 _THOUSANDS = r"[,. '’\x{A0}\x{2009}\x{202F}]"
 _NUMBER = rf"\d{{1,3}}(?:{_THOUSANDS}\d{{3}}\b)+(?:[.,]\d+)?|\d+[.,]\d+|\d+"
 _DATE = r"\b(\d{1,4})\.(\d\d?)\.(\d{1,4})\b"
+_PER_HUNDRED = r"p(?:\.|our|or)\pZ100\b"  # as French and Spanish may write a percentage
 _TELLS_TIME = r".*\d(?::\d\d\b|\pZ?(?i:[ap]\.?m\b|o['’]clock|uhr\b|h\b|h ?\d\d|heures)).*"
 _SHORTENS_YEARS = r".*(?:\d0['’]?(?:s|er)\b|\b(?:19|20)\d\d[-–/]\d\d\b).*"
 _BEFORE_NEGATIVE = r".*[\s(](?:[-−–]|(?i:minus) )"
@@ -93,6 +94,7 @@ def _joined(*numbers: Numbers) -> Numbers:
 
 def _read(texts: tf.Tensor, tells_time: tf.Tensor, shortens_years: tf.Tensor, has_money: tf.Tensor) -> _Read:
     texts = tf.strings.regex_replace(" " + texts, _DATE, r"\1/\2/\3")
+    texts = tf.strings.regex_replace(texts, rf"(\d\pZ){_PER_HUNDRED}", r"\1%")
     on_the_clock = tf.strings.regex_replace(texts, r"\b([012]?\d)\.([0-5]\d)(\D|$)", r"\1:\2\3")
     on_the_clock = tf.strings.regex_replace(on_the_clock, r"(\d)(?::| ?h ?)00\b", r"\1 ")
     texts, owners, is_number = split_at(tf.where(tells_time, on_the_clock, texts), _NUMBER)

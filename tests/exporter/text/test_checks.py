@@ -24,6 +24,7 @@ from tests.exporter.text.pipeline import standard
         ("It is -15 at 10-20 km.", "Es sind minus 15 in 10–20 km."),
         ("It has 12 million people.", "有1200万人。"),
         ("Two thousand came at 10h30.", "2000 kamen um 10:30."),
+        ("She is 100 percent sure.", "Elle est sûre à 100 p. 100."),
         ("Use the RS232 port.", "Nutzen Sie den RS-232-Port."),
     ],
 )
@@ -75,6 +76,20 @@ def test_only_the_number_that_went_wrong_is_hidden():
 def test_an_identifier_that_looks_like_a_stand_in_is_repaired():
     result = standard()("Send the X5000 to {a} now.", lambda text: text.replace("X5000", "X500"))
     assert (result.text, result.warnings) == ("Send the X5000 to {a} now.", [])
+
+
+@pytest.mark.parametrize("repeats", [4, 12], ids=["tried again", "too long"])
+def test_the_pieces_of_a_sentence_read_as_one(repeats):
+    first, second = (
+        "We saw " + "very large " * repeats + "houses,",
+        "and " + "even larger ones " * repeats + "too.",
+    )
+
+    def translate(text):
+        return "Short." if text == f"{first} {second}" else text[0].upper() + text[1:].rstrip(",.") + "."
+
+    result = standard()(f"{first} {second}", translate)
+    assert (result.text, result.warnings) == (f"{first} {second}", [])
 
 
 def test_a_sentence_that_loses_a_clause_is_halved():
