@@ -19,7 +19,6 @@ from benchmarks.news import News, add_news_flag
 from t2x.client import Translation, Translator
 from t2x.exporter.deployment.server_advice import server_flags
 
-LINES_IN_TURN = 128
 # A server prepares some steps when a request first needs them, which is not to be timed.
 FIRST_USE = [
     "At present, the public in Austria sees {name}.",
@@ -32,12 +31,13 @@ def news(translator: Translator, text: News, language: str) -> None:
     seconds = dict.fromkeys(results, 0.0)
     translate = partial(translator.translate, target_lang=language)
     translate(FIRST_USE)
-    # The modes take turns, so that a change in the machine's speed meets both.
-    for start in range(0, len(text.en), LINES_IN_TURN):
-        for raw in results:
-            taken, found = timed(partial(translate, text.en[start : start + LINES_IN_TURN], raw=raw))
-            seconds[raw] += taken
-            results[raw] += found
+    # In this order, a steady change in the machine's speed meets both modes alike.
+    middle = len(text.en) // 2
+    first, second = text.en[:middle], text.en[middle:]
+    for raw, lines in (True, first), (False, first), (False, second), (True, second):
+        taken, found = timed(partial(translate, lines, raw=raw))
+        seconds[raw] += taken
+        results[raw] += found
     for raw, found in results.items():
         bleu = sacrebleu.corpus_bleu([each.text for each in found], [getattr(text, language)]).score
         print(f"{language}, raw={raw}: BLEU {bleu:.2f}, {len(found) / seconds[raw]:.1f} lines/s")
