@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 LINES = 1005
@@ -22,6 +23,11 @@ class News:
     de: list[str]
     fr: list[str]
     articles: list[str]
+
+
+def whole_articles(news: News) -> list[str]:
+    lines = groupby(zip(news.articles, news.en, strict=True), key=lambda line: line[0])
+    return [" ".join(text for _, text in article) for _, article in lines]
 
 
 def add_news_flag(parser: argparse.ArgumentParser, *, required: bool = True) -> None:

@@ -5,21 +5,15 @@ python -m benchmarks.perplexity --news DIR [--model NAME] [--articles N]
 
 import argparse
 from collections.abc import Callable
-from itertools import groupby
 
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.news import News, add_news_flag
+from benchmarks.news import add_news_flag, whole_articles
 from t2x.exporter.api import ExportSettings, ImportRequest, ModelSpec, import_model
 from t2x.exporter.model.model import build_network
 
 MOST_GROWTH = 0.03
-
-
-def articles_of(news: News) -> list[str]:
-    lines = groupby(zip(news.articles, news.en, strict=True), key=lambda line: line[0])
-    return [" ".join(text for _, text in article) for _, article in lines]
 
 
 def predictor(spec: ModelSpec, settings: ExportSettings) -> Callable[[tf.Tensor], tf.Tensor]:
@@ -44,7 +38,9 @@ def main() -> None:
     spec = import_model(ImportRequest(source=args.model))
     float32, int8 = (predictor(spec, ExportSettings(quantize=kind)) for kind in (None, "int8"))
     measures = []
-    for text in spec.source_tokenizer.build().tokenize(tf.constant(articles_of(args.news)[: args.articles])):
+    for text in spec.source_tokenizer.build().tokenize(
+        tf.constant(whole_articles(args.news)[: args.articles])
+    ):
         ids = tf.concat([tf.constant(spec.source_start_ids, tf.int32), text[: args.tokens]], 0)
         exact, rounded = float32(ids[:-1]).numpy(), int8(ids[:-1]).numpy()
         following = np.arange(len(exact)), ids[1:]

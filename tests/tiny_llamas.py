@@ -14,6 +14,7 @@ VOCAB = len(json.loads((FAMILIES / "gpt2" / "vocab.json").read_text(encoding="ut
 IDS = np.random.RandomState(0).randint(VOCAB, size=300).tolist()
 PROMPT_LENGTHS = (0, 5, 16, 290)
 STEPS = 8
+SEARCHES = [{}, {"min_length": 20}, {"beam_size": 3}, {"repetition_penalty": 1.5}]
 
 _COMMON = {
     "vocab_size": VOCAB,

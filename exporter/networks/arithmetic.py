@@ -4,7 +4,6 @@ Rounding to int8 turns a difference in the last bit of a float into a whole leve
 So in int8 the float parts must give a row the same bits in any batch, whatever padding it has.
 """
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,8 +14,6 @@ from t2x.exporter.networks.int8 import Int8Convolution, Int8Linear
 from t2x.exporter.networks.linear import FloatLinear, Linear
 from t2x.exporter.networks.onednn import batch_product
 
-_LOG_TOP_WEIGHT = math.log(2**14)  # float32 adds 1,024 of these exactly
-
 
 class Arithmetic(NamedTuple):
     linear: type[Linear]
@@ -24,17 +21,18 @@ class Arithmetic(NamedTuple):
     softmax: Callable[[tf.Tensor], tf.Tensor]
     stored: tf.DType = tf.float32  # of attention's keys and values
     packs_weights: bool = True  # XLA would copy each one out of its pack at every step
+    fewest_rows: int = 1  # of a `matmul` that gives a row the same bits as a larger one does
 
 
 def _steady_softmax(logits: tf.Tensor) -> tf.Tensor:
-    """With weights in whole numbers, whose sum is exact in any order."""
-    weights = tf.math.rint(tf.exp(logits - (tf.reduce_max(logits, axis=-1, keepdims=True) - _LOG_TOP_WEIGHT)))
-    return weights / tf.reduce_sum(weights, axis=-1, keepdims=True)
+    """Adds in float64, where the order of the terms changes only bits that float32 drops."""
+    weights = tf.exp(logits - tf.reduce_max(logits, axis=-1, keepdims=True))
+    return weights / tf.cast(tf.reduce_sum(tf.cast(weights, tf.float64), axis=-1, keepdims=True), tf.float32)
 
 
 FLOAT32 = Arithmetic(FloatLinear, tf.matmul, tf.nn.softmax)
-# oneDNN adds a product's terms in their order at any size, which TensorFlow's other kernel does not.
-INT8 = Arithmetic(Int8Linear, batch_product, _steady_softmax)
+# From 4 rows on, oneDNN adds a product's terms in one order, which TensorFlow's other kernel does not.
+INT8 = Arithmetic(Int8Linear, batch_product, _steady_softmax, fewest_rows=4)
 INT8_WITHOUT_VNNI = INT8._replace(linear=Int8Convolution)  # either kind runs on any x86-64
 GPU_FLOAT32 = Arithmetic(GpuLinear, product, tf.nn.softmax, packs_weights=False)
 GPU_FLOAT16 = GPU_FLOAT32._replace(linear=HalfLinear, stored=tf.float16)

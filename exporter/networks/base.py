@@ -11,8 +11,11 @@ class Stepper(Protocol):
     Each of `batch` sentences has `beam` hypotheses.
     """
 
-    def encode(self, source: tf.RaggedTensor, beam: tf.Tensor) -> Any:
-        """The state before the first step, from ids [batch, (tokens)]: a sentence, or a prompt's context."""
+    def encode(self, source: tf.RaggedTensor, beam: tf.Tensor, deadline: tf.Tensor | None = None) -> Any:
+        """The state before the first step, from ids [batch, (tokens)]: a sentence, or a prompt's context.
+
+        Past the `deadline`, a `tf.timestamp`, it may stop and return a state that is of no use.
+        """
 
     def keep(self, state: Any, rows: tf.Tensor, position: tf.Tensor, steps: tf.Tensor) -> Any:
         """The state of the chosen sentences, with room for `steps` steps from `position` on.

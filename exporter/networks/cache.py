@@ -10,10 +10,19 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-from t2x.exporter.networks.heads import HIDDEN
+from t2x.exporter.networks.heads import HIDDEN, PLACE_MULTIPLE
 from t2x.exporter.networks.layers import KeysAndValues
 from t2x.exporter.networks.xla import write_slice
-from t2x.exporter.ops.tracing import is_compiling, resize
+from t2x.exporter.ops.tracing import is_compiling, resize, round_up
+
+# oneDNN adds a longer product's terms in runs of this many, but evens out an uneven last two.
+SLOT_RUN = 256
+
+
+def slots_for(groups: tf.Tensor, beam: tf.Tensor) -> tf.Tensor:
+    """A size for a cache, in which padding changes no bit of a sum. A long one is seldom copied, too."""
+    multiple = tf.where(groups * beam > SLOT_RUN, SLOT_RUN, PLACE_MULTIPLE)
+    return round_up(groups, tf.maximum(multiple // beam, 1)) * beam
 
 
 class Cache(NamedTuple):
@@ -37,14 +46,14 @@ class Cache(NamedTuple):
             )
             for layer, depth in enumerate(depths)
         )
-        return cls(layers, tf.fill([batch, beam, 1], HIDDEN), tf.zeros([batch, 1], tf.int32), tf.constant(0))
+        return cls(layers, tf.fill([batch, beam, 1], HIDDEN), tf.zeros([batch, 1], tf.int32), tf.constant(1))
 
     @classmethod
     def of_prompts(cls, layers: tuple[KeysAndValues, ...], lengths: tf.Tensor, beam: tf.Tensor) -> Self:
         """A cache to be compacted, whose first `lengths` [batch] slots hold what came before position 0."""
         positions = tf.range(tf.shape(layers[0].keys)[2]) - lengths[:, None]
         ancestry = tf.tile(tf.where(positions < 0, 0.0, HIDDEN)[:, None], [1, beam, 1])
-        return cls(layers, ancestry, positions, tf.constant(0))
+        return cls(layers, ancestry, positions, tf.shape(positions)[1])
 
     @classmethod
     def for_chunk(
@@ -54,10 +63,10 @@ class Cache(NamedTuple):
 
         The places take the part of a beam's hypotheses, and each descends from those before it.
         """
-        slots = tf.range(start + size)
-        seen = tf.where(slots < slots[start:, None], 0.0, HIDDEN)
+        slots = tf.range(slots_for(start // size + 1, size))
+        seen = tf.where(slots < slots[start : start + size, None], 0.0, HIDDEN)
         return cls(
-            layers=tf.nest.map_structure(lambda tensor: resize(tensor, 2, start + size), layers),
+            layers=tf.nest.map_structure(lambda tensor: resize(tensor, 2, tf.size(slots)), layers),
             ancestry=tf.tile(seen[None], [tf.size(lengths), 1, 1]),
             positions=slots - lengths[:, None],
             free_group=start // size,
@@ -99,9 +108,9 @@ class Cache(NamedTuple):
             free_group=groups,
         )
 
-    def has_room(self) -> tf.Tensor:
+    def has_room(self, steps: tf.Tensor | int = 1) -> tf.Tensor:
         _, beam, slots = tf.unstack(tf.shape(self.ancestry))
-        return (self.free_group + 1) * beam <= slots
+        return (self.free_group + steps) * beam <= slots
 
     def reorder(self, parents: tf.Tensor) -> "Cache":
         return self._replace(ancestry=tf.gather(self.ancestry, parents, batch_dims=1))

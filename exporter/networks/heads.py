@@ -54,13 +54,17 @@ class _Padded(NamedTuple):
 class _Packed:
     """Which packed row stands at each of the [batch, places]; padding repeats some real row."""
 
-    def __init__(self, rows: tf.Tensor, filled: tf.Tensor, heads: int) -> None:
-        """`filled` [rows] is the flat place of each packed row."""
-        places = tf.shape(rows)[1]
+    def __init__(
+        self, rows: tf.Tensor, filled: tf.Tensor, heads: int, queries: tf.Tensor | None = None
+    ) -> None:
+        """`filled` [rows] is the flat place of each packed row. `queries` lists the first part's places."""
         self._heads = heads
-        self._rows = rows[:, None, :, None]
-        head = tf.range(heads)
-        self._merge = (filled // places * (heads * places) + filled % places)[:, None] + head * places
+        self._rows = rows
+        self._query_rows = rows if queries is None else tf.gather(rows, queries, axis=1)
+        places, query_places = tf.shape(rows)[1], tf.shape(self._query_rows)[1]
+        self._merge = (filled[:, None] // places * heads + tf.range(heads)) * query_places + filled[
+            :, None
+        ] % places
         self._sources = cache(self._sources_of)  # every layer asks for the same
 
     def split(self, packed: tf.Tensor, groups: Sequence[int]) -> list[tf.Tensor]:
@@ -74,14 +78,18 @@ class _Packed:
         """For each part, the slice that stands at each of its [batch, heads, places * group]."""
         in_row = np.arange(sum(groups) * self._heads, dtype=np.int32)
         parts = np.split(in_row, np.cumsum(groups[:-1], dtype=int) * self._heads)
-        first, shape = self._rows * len(in_row), [tf.shape(self._rows)[0], self._heads, -1]
-        return [tf.reshape(first + part.reshape(self._heads, 1, -1), shape) for part in parts]
+        shape = [tf.shape(self._rows)[0], self._heads, -1]
+        return [
+            tf.reshape(rows[:, None, :, None] * len(in_row) + part.reshape(self._heads, 1, -1), shape)
+            for rows, part in zip([self._query_rows, self._rows, self._rows], parts, strict=False)
+        ]
 
 
 class Beams:
     """The hypotheses [batch, beam] whose token is not negative, packed. They are their sentence's places."""
 
-    def __init__(self, tokens: tf.Tensor, heads: int) -> None:
+    def __init__(self, tokens: tf.Tensor, heads: int, queries: tf.Tensor | None = None) -> None:
+        """`queries` lists a sentence's hypotheses in order, and may then repeat some."""
         flat = tf.reshape(tokens, [-1])
         if is_compiling():
             self.filled, self.ids = tf.range(tf.size(flat)), flat
@@ -94,7 +102,7 @@ class Beams:
         self.ids = tf.gather(flat, self.filled)
         # [batch, beam]; an idle hypothesis borrows a neighbour's row.
         self.rows = tf.reshape(tf.maximum(tf.cumsum(tf.cast(flat >= 0, tf.int32)) - 1, 0), tf.shape(tokens))
-        self.layout = _Packed(self.rows, self.filled, heads)
+        self.layout = _Packed(self.rows, self.filled, heads, queries)
 
 
 class Sequences:

@@ -57,11 +57,12 @@ class Int8Linear(tf.Module):
     def __call__(self, inputs: Scaled) -> Scaled:
         x = inputs.values if self._input_scale is None else inputs.values * self._input_scale()
         largest = tf.reduce_max(tf.abs(x) if self._zero else x, axis=1, keepdims=True)
+        unit = largest / (255.0 - self._zero)
         # A row of zeros gets meaningless levels here, and a factor of 0.
-        levels_per_unit = (255.0 - self._zero) / largest
-        levels = tf.cast(x * levels_per_unit + (self._zero + 0.5), tf.uint8)
-        # Not 1 / levels_per_unit: a reciprocal rounds differently at different places in a batch.
-        factor = largest / (255.0 - self._zero) if inputs.factor is None else inputs.factor / levels_per_unit
+        levels = tf.raw_ops.QuantizeV2(
+            input=x / unit, min_range=-self._zero, max_range=255 - self._zero, T=tf.quint8
+        ).output
+        factor = unit if inputs.factor is None else unit * inputs.factor
         if self._bias is None:
             return Scaled(self._multiply(levels, relu=self._relu), factor)
         outputs = tf.nn.bias_add(self._multiply(levels, relu=False) * factor, self._bias())
@@ -92,15 +93,15 @@ class Int8Convolution(Int8Linear):
     """
 
     def _store(self, store: Store, levels: Array, steps: Array, unshift: Array) -> None:
-        self._kernel, self._steps, self._unshift = store(levels), store(steps), store(unshift)
+        self._filters, self._steps, self._unshift = store(levels[None, None]), store(steps), store(unshift)
 
     def _balanced_columns(self, ids: tf.Tensor) -> tf.Tensor:
-        levels = tf.transpose(tf.gather(self._kernel(), ids, axis=1))
+        levels = tf.transpose(tf.gather(self._filters(), ids, axis=3)[0, 0])
         return tf.cast(levels, tf.float32) * tf.gather(self._steps(), ids[:, None])
 
     def _multiply(self, levels: tf.Tensor, *, relu: bool) -> tf.Tensor:
-        kernel, steps, unshift = self._kernel(), self._steps(), self._unshift()
+        filters, steps, unshift = self._filters(), self._steps(), self._unshift()
         if keeps_kernel_copy():
-            return tf.cast(quantized_convolution(levels, kernel, unshift, relu=relu), tf.float32) * steps
+            return tf.cast(quantized_convolution(levels, filters, unshift, relu=relu), tf.float32) * steps
         bias = tf.cast(unshift, tf.float32) * steps
-        return quantized_product(levels, kernel, bias, steps * 127, transposed=False, relu=relu)
+        return quantized_product(levels, filters[0, 0], bias, steps * 127, transposed=False, relu=relu)

@@ -66,7 +66,7 @@ def uneven(scale: spec.Array) -> spec.Array | None:
     return None if (scale == 1).all() else scale
 
 
-class Mixer(tf.Module):
+class _BlockMixer(tf.Module):
     """Multiplies each run of n activations by one matrix [n, n], which is never rounded to int8."""
 
     def __init__(self, style: Style, matrix: spec.Array) -> None:
@@ -75,6 +75,18 @@ class Mixer(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         return tf.reshape(self._matmul(tf.reshape(x, [-1, self._size]), self._matrix()), [-1, x.shape[1]])
+
+
+class WideMixer(tf.Module):
+    """Multiplies by a square matrix that is largest on its diagonal, which would drown the rest in int8."""
+
+    def __init__(self, style: Style, matrix: spec.Array) -> None:
+        super().__init__()
+        self._diagonal = matrix.diagonal().mean()
+        self._rest = style.linear(spec.Dense(matrix - self._diagonal * np.eye(len(matrix), dtype=np.float32)))
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        return self._rest(Scaled(x)).resolve() + x * self._diagonal
 
 
 class Block(tf.Module):
@@ -111,7 +123,7 @@ class FeedForward(Block):
         self._activation = _ACTIVATIONS.get(style.settings.activation, tf.nn.relu)
         first = side_by_side(weights.inner, weights.multiplier) if weights.multiplier else weights.inner
         super().__init__(style, weights.norm, first, weights.outer, relu=self._only_relu)
-        self._mixer = None if weights.mixing is None else Mixer(style, weights.mixing)
+        self._mixer = None if weights.mixing is None else _BlockMixer(style, weights.mixing)
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         inner = self._enter(x)

@@ -32,7 +32,8 @@ def keeps_kernel_copy() -> bool:
 @cache
 def has_vnni() -> bool:
     """Whether oneDNN has the CPU's instructions for 8-bit products. Without them, this product saturates."""
-    inputs, kernel = tf.fill([8, 64], tf.constant(255, tf.uint8)), tf.fill([8, 64], tf.constant(127, tf.int8))
+    inputs = tf.bitcast(tf.fill([8, 64], tf.constant(255, tf.uint8)), tf.quint8)
+    kernel = tf.fill([8, 64], tf.constant(127, tf.int8))
     multiply = tf.function(partial(quantized_product, transposed=True, relu=False), autograph=False)
     return bool(multiply(inputs, kernel, tf.zeros([8]), tf.fill([8], 127.0))[0, 0] > 0.99 * 255 * 127 * 64)
 
@@ -40,7 +41,7 @@ def has_vnni() -> bool:
 def quantized_product(
     inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, highest: tf.Tensor, *, transposed: bool, relu: bool
 ) -> tf.Tensor:
-    """uint8 inputs [rows, n] times an int8 kernel [n, m] or its transpose, plus a bias [m], in float32.
+    """quint8 inputs [rows, n] times an int8 kernel [n, m] or its transpose, plus a bias [m], in float32.
 
     An input level counts as 1, and a column's level 127 as its `highest` [m].
     """
@@ -58,10 +59,10 @@ def quantized_product(
     return product
 
 
-def quantized_convolution(inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, *, relu: bool) -> tf.Tensor:
-    """uint8 inputs [rows, n] times an int8 kernel [n, m], plus an int32 bias [m], in int32."""
-    n, m = kernel.shape
-    image, filters = tf.reshape(inputs, [1, 1, -1, n]), tf.reshape(kernel, [1, 1, n, m])
+def quantized_convolution(inputs: tf.Tensor, filters: tf.Tensor, bias: tf.Tensor, *, relu: bool) -> tf.Tensor:
+    """quint8 inputs [rows, n] times int8 filters [1, 1, n, m], plus an int32 bias [m], in int32."""
+    n, m = filters.shape[2:]
+    image = tf.reshape(inputs, [1, 1, -1, n])
     product = _add_quantized_op(
         "_FusedQuantizedConv2D",
         [image, filters, tf.bitcast(bias, tf.qint32), tf.constant([-127.0]), tf.constant([127.0])],
@@ -99,7 +100,7 @@ def _add_quantized_op(
     inputs, kernel, bias, *kernel_range = arguments
     input_range = tf.constant(0.0), tf.constant(255.0)
     operands = [
-        tf.bitcast(inputs, tf.quint8),
+        inputs,
         tf.bitcast(kernel, tf.qint8),
         bias,
         *input_range,

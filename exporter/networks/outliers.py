@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from t2x.exporter.networks.arithmetic import INT8
 from t2x.exporter.networks.spec import (
     Array,
     Attention,
@@ -59,7 +60,7 @@ def _attention(block: Attention) -> Attention:
 
 def _feed_forward(block: FeedForward) -> FeedForward:
     kernel = block.outer.kernel
-    size = math.gcd(len(kernel), _BLOCK)
+    size = math.gcd(len(kernel), len(kernel) // INT8.fewest_rows, _BLOCK)  # each run is a row of a product
     mixing = _rotated(np.eye(size, dtype=np.float32))
     unmixing = (mixing.T @ kernel.reshape(-1, size, kernel.shape[1])).reshape(kernel.shape)
     return FeedForward(

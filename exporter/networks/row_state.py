@@ -27,7 +27,7 @@ class RowStateNetwork(tf.Module):
         """Logits [rows, vocab] after the tokens [rows], and the next tensors."""
         raise NotImplementedError
 
-    def encode(self, source: tf.RaggedTensor, beam: tf.Tensor) -> RowState:
+    def encode(self, source: tf.RaggedTensor, beam: tf.Tensor, deadline: tf.Tensor | None = None) -> RowState:
         tensors, memory = self.start(source)
         return RowState(take_rows(tensors, tf.range(source.nrows(tf.int32) * beam) // beam), memory, beam)
 

@@ -1,19 +1,21 @@
 """The one Transformer. Toolkits differ only in its settings."""
 
+import math
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from t2x.exporter.networks.arithmetic import Arithmetic
-from t2x.exporter.networks.cache import Cache, CacheWriter
-from t2x.exporter.networks.heads import HIDDEN, PLACE_MULTIPLE, Beams, Sequences
-from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Mixer, Style, uneven
+from t2x.exporter.networks.cache import SLOT_RUN, Cache, CacheWriter, slots_for
+from t2x.exporter.networks.heads import HIDDEN, Beams, Sequences
+from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Style, WideMixer, uneven
 from t2x.exporter.networks.linear import Linear, Role, Scaled
 from t2x.exporter.networks.onednn import without_kernel_copies
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
 from t2x.exporter.networks.stack import Memory, Remember, Stack
 from t2x.exporter.networks.weights import OwnVariable, PackedWeights
-from t2x.exporter.ops.concurrency import give_way, once
+from t2x.exporter.ops.concurrency import give_way, is_past, once
 from t2x.exporter.ops.ragged import row_ids
 from t2x.exporter.ops.tracing import (
     compiled,
@@ -26,8 +28,9 @@ from t2x.exporter.ops.tracing import (
     true_indices,
 )
 
-# Prompts are read about this many tokens at a time, so that memory follows their length and not its square.
-_CHUNK_TOKENS = 256
+# Prompts are read in chunks, so that memory follows their length and not its square. A chunk has so many
+# places of each prompt: the fewest that hold the longest prompt, or that make a whole run of tokens in all.
+_CHUNK_SIZES = np.array([16, 32, 64, 128, SLOT_RUN], np.int32)
 
 
 class DecoderState(NamedTuple):
@@ -57,6 +60,10 @@ class Transformer(tf.Module):
         self.vocab_size = len(spec.output_embedding)
         self.source_vocab_size = len((spec.encoder or spec.decoder).embedding)
         self._width = spec.output_embedding.shape[1]
+        # A stream reads its earlier tokens again as a prompt, so a step must give them the same bits.
+        self._fewest_places = (
+            1 if spec.encoder else math.ceil(arithmetic.fewest_rows / spec.query_heads_per_key)
+        )
         self._stored = arithmetic.stored
         self._attention_head = spec.attention_head
         weights = PackedWeights()
@@ -67,7 +74,7 @@ class Transformer(tf.Module):
         self._output = style.linear(
             Dense(spec.output_embedding.T, spec.output_bias), Role(input_spread=uneven(last_norm.scale))
         )
-        self._mixer = None if spec.output_mixing is None else Mixer(style, spec.output_mixing)
+        self._mixer = None if spec.output_mixing is None else WideMixer(style, spec.output_mixing)
         stored = {id(spec.output_embedding): self._output}
 
         def embedding(table: Array) -> Linear:
@@ -91,7 +98,12 @@ class Transformer(tf.Module):
         self._predict = traced_once(self._logits, inline=False)
 
     def encode(
-        self, source: tf.RaggedTensor, beam: tf.Tensor, places: tf.Tensor | None = None
+        self,
+        source: tf.RaggedTensor,
+        beam: tf.Tensor,
+        deadline: tf.Tensor | None = None,
+        *,
+        places: tf.Tensor | None = None,
     ) -> DecoderState:
         """With `places`, the source is padded to that many and read by a compiled function."""
         lengths = row_lengths(source)
@@ -102,7 +114,10 @@ class Transformer(tf.Module):
             cache = Cache.empty(batch, beam, self._heads, self._decoder.depths, self._stored)
         else:
             memory = _no_memory(batch)
-            prompts = self._read_prompts(source) if padded is None else self._read_padded_prompt(padded)
+            deadline = tf.constant(math.inf, tf.float64) if deadline is None else deadline
+            prompts = (
+                self._read_prompts(source, deadline) if padded is None else self._read_padded_prompt(padded)
+            )
             cache = Cache.of_prompts(prompts, lengths, beam)
         # Adding tensors of one shape is several times faster than broadcasting at each step.
         padding = tf.broadcast_to(memory.padding, [batch, self._heads, beam, tf.shape(memory.padding)[3]])
@@ -114,9 +129,12 @@ class Transformer(tf.Module):
     ) -> DecoderState:
         all_stay = tf.size(rows) == tf.size(state.first_positions)
         memory = tf.cond(all_stay, lambda: state.memory, lambda: take_rows(state.memory, rows))
-        beam, groups = tf.shape(state.cache.ancestry)[1], state.cache.groups_in_use(rows)
-        slots = round_up(groups + steps, tf.maximum(PLACE_MULTIPLE // beam, 1)) * beam
-        cache = state.cache.compact(rows, position, groups, slots)
+
+        def compact() -> Cache:
+            beam, groups = tf.shape(state.cache.ancestry)[1], state.cache.groups_in_use(rows)
+            return state.cache.compact(rows, position, groups, slots_for(groups + steps, beam))
+
+        cache = tf.cond(all_stay & state.cache.has_room(steps), lambda: state.cache, compact)
         return DecoderState(memory, cache, *take_rows((state.first_positions, state.attention), rows))
 
     def keep_in_shape(
@@ -177,23 +195,28 @@ class Transformer(tf.Module):
         source = Sequences(ids, self._heads)
         return Memory(self._decoder.memorize(self._encode(source), source.layout), source.padding)
 
-    def _read_in_chunks(self, prompts: tf.RaggedTensor) -> tuple[KeysAndValues, ...]:
+    def _read_in_chunks(self, prompts: tf.RaggedTensor, deadline: tf.Tensor) -> tuple[KeysAndValues, ...]:
         lengths = row_lengths(prompts)
         batch, longest = tf.size(lengths), tf.reduce_max(lengths)
-        chunks = batch * longest // _CHUNK_TOKENS + 1
-        size = round_up(longest // chunks + 1, PLACE_MULTIPLE)
+        size = tf.reduce_min(
+            tf.where(tf.minimum(longest, SLOT_RUN // batch) <= _CHUNK_SIZES, _CHUNK_SIZES, SLOT_RUN)
+        )
         ids = resize(prompts.to_tensor(-1), 1, round_up(longest, size), -1)
         memory = _no_memory(batch)
 
         def read(start: tf.Tensor, layers: tuple[KeysAndValues, ...]) -> tuple[tf.Tensor, object]:
             cache = Cache.for_chunk(layers, lengths, start, size)
             state = DecoderState(memory, cache, lengths, memory.padding)
-            output, state = self._advance(state, ids[:, start : start + size], cache.positions[:, start:])
+            output, state = self._advance(
+                state, ids[:, start : start + size], cache.positions[:, start : start + size]
+            )
             return give_way(once([output.rows], start + size)), state.cache.layers
 
         empty = Cache.empty(batch, 1, self._heads, self._decoder.depths, self._stored)
         first = tf.constant(0), empty.layers
-        return repeat_while(lambda now: now[0] < longest, lambda now: read(*now), first)[1]
+        return repeat_while(
+            lambda now: (now[0] < longest) & ~is_past(deadline, by=now[0]), lambda now: read(*now), first
+        )[1]
 
     def _read_at_once(self, prompts: tf.Tensor) -> tuple[KeysAndValues, ...]:
         layers = []
@@ -218,8 +241,13 @@ class Transformer(tf.Module):
     ) -> tuple[_Output, DecoderState]:
         """`positions` are [1, 1], or in a prompt [batch, beam]. They count from the prompt's end."""
         writer = CacheWriter(state.cache, self._heads)
-        mask = AttentionMask(writer.ancestry[:, None], state.cache.positions[:, None] - positions[:, :, None])
-        beams = Beams(tokens, self._heads)
+        bias, queries = writer.ancestry, None
+        if self._fewest_places > 1:
+            beam = tf.shape(tokens)[1]
+            queries = tf.range(tf.maximum(beam, self._fewest_places)) % beam
+            bias = tf.gather(bias, queries, axis=1)
+        mask = AttentionMask(bias[:, None], state.cache.positions[:, None] - positions[:, :, None])
+        beams = Beams(tokens, self._heads, queries)
         if self._encoder:
             by_row, memory = positions[0], state.memory
         else:

@@ -49,15 +49,15 @@ class CompiledSearch(Search):
     def uncompiled(self) -> Search:
         return Search(self.network, self.select, self.finish, self.has_ended)
 
-    def _encode(self, source: tf.RaggedTensor, width: tf.Tensor) -> DecoderState:
+    def _encode(self, source: tf.RaggedTensor, width: tf.Tensor, deadline: tf.Tensor) -> DecoderState:
         lengths = row_lengths(source)
         fits, shape = self.shapes.first_fit(tf.size(lengths), tf.reduce_max(lengths), 0)
         return tf.cond(
             fits,
             lambda: self.network.encode(
-                tf.gather(source, _filled(tf.size(lengths), shape)), width, shape.places
+                tf.gather(source, _filled(tf.size(lengths), shape)), width, places=shape.places
             ),
-            lambda: self.network.encode(source, width),
+            lambda: self.network.encode(source, width, deadline),
         )
 
     def _take_steps(self, run: Run, staying: tf.Tensor, params: DecodeParams) -> Run:

@@ -34,12 +34,12 @@ class GuidedNetwork:
         self._network = network
         self._lm = lm
 
-    def encode(self, source: tf.RaggedTensor, beam: tf.Tensor) -> _State:
+    def encode(self, source: tf.RaggedTensor, beam: tf.Tensor, deadline: tf.Tensor | None = None) -> _State:
         lengths = row_lengths(source)
         # Padding counts as fully attended, so that it costs no coverage.
         padding = tf.cast(~tf.sequence_mask(lengths), tf.float32)
         return _State(
-            self._network.encode(source, beam),
+            self._network.encode(source, beam, deadline),
             tf.tile(padding[:, None], [1, beam, 1]),
             self._lm.network.encode(self._lm.network.no_prompts(tf.size(lengths)), beam) if self._lm else (),
         )

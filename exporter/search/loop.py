@@ -11,7 +11,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from t2x.exporter.networks.base import Stepper
-from t2x.exporter.ops.concurrency import give_way, is_past
+from t2x.exporter.ops.concurrency import give_way, is_past, once
 from t2x.exporter.ops.tracing import Absent, put_rows, repeat_while, take_rows, true_indices, widen
 from t2x.exporter.search.finish import Finish, Step
 from t2x.exporter.search.select import Select
@@ -82,8 +82,10 @@ class Search:
         last_tokens = tf.broadcast_to(params.first_token[:, None], [batch, width])
         trace = Trace.empty(batch, width) if self.first_notes else ()
         beams = Sentences(live, last_tokens, nothing, tf.zeros([batch], tf.bool), trace)
+        state = self._encode(source, width, tf.reduce_max(params.deadline))
+        beams = beams._replace(done=once(tf.nest.flatten(state), beams.done))
         first = _Progress(
-            Run(tf.constant(0), beams, self._encode(source, width)),
+            _given_up_if_late(Run(tf.constant(0), beams, state), params.deadline),
             tf.range(batch),
             Outcome(nothing, trace.entries if trace else ()),
         )
@@ -92,8 +94,8 @@ class Search:
         )
         return last.results
 
-    def _encode(self, source: tf.RaggedTensor, width: tf.Tensor) -> object:
-        return self.network.encode(source, width)
+    def _encode(self, source: tf.RaggedTensor, width: tf.Tensor, deadline: tf.Tensor) -> object:
+        return self.network.encode(source, width, deadline)
 
     def _run(self, progress: _Progress, all_params: DecodeParams) -> _Progress:
         staying = true_indices(~progress.run.beams.done)

@@ -7,7 +7,10 @@ from tempfile import TemporaryDirectory
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from tests.tiny_llamas import ANSWERS, CONFIGS, IDS, PROMPT_LENGTHS, STEPS, tiny_llama
+from tests.parity.reference import Reference
+from tests.tiny_llamas import ANSWERS, CONFIGS, IDS, PROMPT_LENGTHS, SEARCHES, STEPS, tiny_llama
+
+PROMPTS = ["the cat", "x", "a small house and a big dog, " * 20]
 
 
 def shapes_of(name):
@@ -22,6 +25,22 @@ def log_probs(model):
     return [[round(value, 5) for value in every[length:][:STEPS]] for length in PROMPT_LENGTHS]
 
 
+def searches(folder):
+    """The end tokens are two that the model writes, each after another prompt."""
+    reference = Reference(folder)
+    end_ids = [reference.translate(prompt, max_new_tokens=9)["ids"][0][-1] for prompt in PROMPTS[:2]]
+
+    def continued(prompt, min_length=0, **options):
+        answer = reference.translate(
+            prompt, max_new_tokens=40, min_new_tokens=min_length, eos_token_id=end_ids, **options
+        )
+        (ids,) = answer["ids"]
+        return reference.tokenizer.decode(ids[:-1] if ids[-1] in end_ids else ids, skip_special_tokens=True)
+
+    texts = [{prompt: continued(prompt, **options) for prompt in PROMPTS} for options in SEARCHES]
+    return {"end_ids": end_ids, "texts": texts}
+
+
 def main():
     answers = {}
     with TemporaryDirectory() as scratch:
@@ -29,6 +48,7 @@ def main():
             shapes = shapes_of(name)
             model = AutoModelForCausalLM.from_pretrained(tiny_llama(name, Path(scratch), shapes))
             answers[name] = {"shapes": shapes, "log_probs": log_probs(model)}
+        answers["searches"] = searches(Path(scratch) / "qwen3")
     ANSWERS.write_text(json.dumps(answers) + "\n")
 
 

@@ -1,17 +1,22 @@
 """Llama, Mistral, Qwen2 and Qwen3 give the probabilities recorded from Transformers."""
 
+import platform
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from t2x.client import Generator
 from t2x.exporter.api import ExportError, ExportSettings, ImportRequest, import_model
 from t2x.exporter.model.model import limits_for
-from t2x.exporter.networks.arithmetic import FLOAT32
+from t2x.exporter.networks.arithmetic import FLOAT32, INT8, INT8_WITHOUT_VNNI
+from t2x.exporter.networks.outliers import spread_outliers
 from t2x.exporter.networks.steps import collect_steps
 from t2x.exporter.networks.transformer import Transformer
 from t2x.signatures.limits import Limits
 from tests.checkpoints import change_json
-from tests.tiny_llamas import CONFIGS, IDS, PROMPT_LENGTHS, STEPS, recorded, tiny_llama
+from tests.exports import serve_exports
+from tests.tiny_llamas import CONFIGS, IDS, PROMPT_LENGTHS, SEARCHES, STEPS, recorded, tiny_llama
 
 
 def load(folder):
@@ -41,6 +46,45 @@ def test_steps_after_prompts_of_any_length(name, tmp_path):
     network = Transformer(load(tiny_llama(name, tmp_path)).network, FLOAT32)
     found = log_probs(stepped_logits(network, PROMPT_LENGTHS))
     assert found == pytest.approx(np.array(recorded(name)["log_probs"]), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["llama", "qwen3"])
+def test_spreading_outliers_changes_no_probability(name, tmp_path):
+    network = Transformer(spread_outliers(load(tiny_llama(name, tmp_path)).network), FLOAT32)
+    found = log_probs(stepped_logits(network, PROMPT_LENGTHS))
+    assert found == pytest.approx(np.array(recorded(name)["log_probs"]), abs=1e-3)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 needs oneDNN on x86-64")
+@pytest.mark.parametrize("arithmetic", [INT8, INT8_WITHOUT_VNNI], ids=["product", "convolution"])
+def test_in_int8_a_token_has_the_same_bits_after_steps_as_after_a_prompt(arithmetic, tmp_path):
+    network = Transformer(spread_outliers(load(tiny_llama("qwen3", tmp_path)).network), arithmetic)
+    lengths = [1, 17, 100, 200, 290]
+    (by_steps,) = stepped_logits(network, [0], steps=300)
+    assert (stepped_logits(network, lengths, steps=1)[:, 0] == by_steps[lengths]).all()
+
+
+def test_continuations_end_at_any_end_token(tmp_path):
+    folder, answers = tiny_llama("qwen3", tmp_path / "source"), recorded("searches")
+    change_json(folder / "config.json", eos_token_id=answers["end_ids"])
+    with (
+        serve_exports(tmp_path, {"qwen3": load(folder)}, signatures=["sample"]) as server,
+        Generator(server.grpc_url, "qwen3", timeout=300) as generator,
+    ):
+        for options, expected in zip(SEARCHES, answers["texts"], strict=True):
+            assert [each.text for each in generator.generate(list(expected), 40, **options)] == [
+                *expected.values()
+            ]
+
+
+def test_a_prompt_is_left_unread_past_the_deadline(tmp_path):
+    network = Transformer(load(tiny_llama("llama", tmp_path)).network, FLOAT32)
+
+    def slots(deadline):
+        state = network.encode(tf.ragged.constant([IDS]), tf.constant(1), tf.timestamp() + deadline)
+        return state.cache.ancestry.shape[2]
+
+    assert slots(-1) < len(IDS) <= slots(600)
 
 
 def test_a_given_continuation_is_scored_in_one_pass(tmp_path):

@@ -22,6 +22,7 @@ from tests.checkpoints import T2T, T5, t2t_request
 from tests.exports import export_only
 from tests.serving import QUICK_LOAD, serve_model, serve_models
 from tests.tiny_families import tiny_checkpoint
+from tests.tiny_llamas import tiny_llama
 
 XLA = "--xla_gpu_compilation_enabled=true"
 WARMING = [*QUICK_LOAD[1:], "--max_num_load_retries=0"]
@@ -41,10 +42,10 @@ SENTENCES = [
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("compiled")
-    gpt2 = tiny_checkpoint("gpt2", tmp_path_factory.mktemp("gpt2"))
+    qwen3 = tiny_llama("qwen3", tmp_path_factory.mktemp("qwen3"))
     specs = {
         "translate": import_model(ImportRequest(source=str(T5 / "original"), target_lang="de")),
-        "sample": import_model(ImportRequest(source=str(gpt2))),
+        "sample": import_model(ImportRequest(source=str(qwen3))),
     }
     with patch.dict(shapes._SHAPES, SHAPES):
         for signature, spec in specs.items():
@@ -160,6 +161,8 @@ NETWORKS = {
         import_model(ImportRequest(source=str(T5 / "original"), target_lang="de"))
     ),
     "relative": lambda _: import_model(t2t_request(T2T / "relative-1.15.7")),
+    "gpt2": lambda scratch: import_model(ImportRequest(source=str(tiny_checkpoint("gpt2", scratch)))),
+    "qwen2": lambda scratch: import_model(ImportRequest(source=str(tiny_llama("qwen2-windowed", scratch)))),
     "marian": lambda scratch: import_model(
         ImportRequest(source=str(tiny_checkpoint("marian-separate", scratch)))
     ),
@@ -171,7 +174,7 @@ def test_float16_meets_the_scores_of_float32(name, tmp_path):
     spec = NETWORKS[name](tmp_path)
 
     def check(quantize):
-        with patch.dict(shapes._SHAPES, translation=[(8, 16, 32)]):
+        with patch.dict(shapes._SHAPES, translation=[(8, 16, 32)], generation=[(8, 16, 32)]):
             settings = ExportSettings(device="gpu", quantize=quantize, defaults={"beam_size": 3})
             return ShapeCheck(Model(spec, settings, DecodingFiles()).compiled_searches, spec.rules.end_ids)
 
