@@ -25,7 +25,6 @@ from t2x.exporter.settings import ExportSettings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT_TOKENS = NEW_TOKENS = 64
-BATCH = 32
 JOB = Job(MODEL, "", generates=True, beam_size=1, fixed_length=NEW_TOKENS)
 
 
@@ -40,6 +39,10 @@ def prepare(folder: Path) -> None:
     for name, write in writers.items():
         if not (folder / name).exists():
             write(folder / name)
+
+
+def continuations(client: Client, prompts: list[str]) -> list[str]:
+    return list(map(str.removeprefix, call_t2x(client, JOB, False, False, prompts), prompts))
 
 
 def rival_settings(folder: Path, program: str, batch: int, stack: ExitStack) -> dict[str, dict[str, Engine]]:
@@ -74,16 +77,14 @@ def shared_length(one: str, other: str) -> int:
 
 def race(engines: dict[str, Engine], requests: list[list[str]], rounds: int) -> None:
     results = [{name: run(engine, requests) for name, engine in engines.items()} for _ in range(rounds)]
-    prompts = [prompt for request in requests for prompt in request]
-    ours = [text.removeprefix(prompt) for prompt, text in zip(prompts, results[0]["t2x"][1], strict=True)]
+    ours = results[0]["t2x"][1]
     for name in engines:
-        speed = median(len(prompts) * NEW_TOKENS / each[name][0] for each in results)
+        speed = median(len(ours) * NEW_TOKENS / each[name][0] for each in results)
         ratios = [each[name][0] / each["t2x"][0] for each in results]
         # Shows that a rival runs the same model.
-        texts = ours if name == "t2x" else results[0][name][1]
-        shared = median(map(shared_length, ours, texts))
+        shared = median(map(shared_length, ours, results[0][name][1]))
         print(
-            f"{name:12}{speed:6.0f} new tokens/s; t2x has {median(ratios):.2f}x ({min(ratios):.2f} to "
+            f"{name:14}{speed:6.0f} new tokens/s; t2x has {median(ratios):.2f}x ({min(ratios):.2f} to "
             f"{max(ratios):.2f}); the first {shared:.0f} characters are the same",
             flush=True,
         )
@@ -97,27 +98,31 @@ def main() -> None:
         "--models", type=Path, metavar="DIR", help="keeps the converted models for the next run"
     )
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--batches", type=int, nargs="+", default=[32, 1], help="prompts in a request")
+    parser.add_argument(
+        "--default_flags", action="store_true", help="also time a server with no thread flags"
+    )
     args = parser.parse_args()
     tokenizer = rivals.load_tokenizer(MODEL)
     articles = tokenizer.encode_batch(whole_articles(args.news))
     prompts = [tokenizer.decode(each.ids[:PROMPT_TOKENS]) for each in articles if len(each) >= PROMPT_TOKENS]
-    cases = {f"{BATCH} prompts at once": [prompts[:BATCH]], "one prompt": [[each] for each in prompts[:3]]}
     with ExitStack() as stack:
         folder = args.models or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         prepare(folder)
-        server = stack.enter_context(
-            serve_export(folder / "t2x", *server_flags(), "--enable_model_warmup=false")
-        )
-        t2x = partial(
-            call_t2x, stack.enter_context(Client(server.grpc_url, "model", timeout=600)), JOB, False, False
-        )
-        t2x(prompts[-1:])
-        for case, requests in cases.items():
-            print(case)
+        servers = {"t2x": server_flags()} | ({"t2x, no flags": []} if args.default_flags else {})
+        ours: dict[str, Engine] = {}
+        for name, flags in servers.items():
+            server = stack.enter_context(serve_export(folder / "t2x", *flags, "--enable_model_warmup=false"))
+            client = stack.enter_context(Client(server.grpc_url, "model", timeout=600))
+            ours[name] = partial(continuations, client)
+            ours[name](prompts[-1:])
+        for batch in args.batches:
+            print(f"{batch} at once")
+            requests = [prompts[:batch]] if batch > 1 else [[each] for each in prompts[:3]]
             with ExitStack() as running:
-                settings = rival_settings(folder, args.llama_server, len(requests[0]), running)
+                settings = rival_settings(folder, args.llama_server, batch, running)
                 best = {name: fastest(each, requests) for name, each in settings.items()}
-                race({"t2x": t2x, **best}, requests, args.rounds)
+                race(ours | best, requests, args.rounds)
 
 
 if __name__ == "__main__":
