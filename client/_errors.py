@@ -2,7 +2,7 @@
 
 ClientError
     InputError              refused before anything was sent
-    RowError                a failed row's result was read
+    RowError                a failed row's result was read, or a stream's answer failed
     ReplyError              the reply is not what TensorFlow Serving sends
     TLSError                the secure connection could not be set up
     DeadlineError           no answer in time
@@ -32,7 +32,7 @@ class InputError(ClientError, ValueError):
 
 
 class RowError(ClientError):
-    """The result of a row that failed was read."""
+    """The result of a row that failed was read, or the answer that a stream was giving failed."""
 
 
 class ReplyError(ClientError):

@@ -1,7 +1,8 @@
 """A checkpoint's chat template, which turns a conversation into the prompt that the model was trained on.
 
 A prompt spells the model's control tokens out, and so may a message. To tell them apart, each one in a
-message gets ESCAPE in front, as does ESCAPE itself. An export reads what follows that mark as ordinary text.
+message gets ESCAPE in front, as does ESCAPE itself. An export finds no token across the character
+that follows the mark.
 """
 
 import json
@@ -47,19 +48,25 @@ class ChatTemplate:
 
     def _escaped(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self._needs_escape.sub(ESCAPE, value)
+            return self._escaped_text(value)
         if isinstance(value, Mapping):
             return {self._escaped(key): self._escaped(item) for key, item in value.items()}
         return list(map(self._escaped, value)) if isinstance(value, Sequence) else value
 
+    def _escaped_text(self, text: str) -> str:
+        text = self._needs_escape.sub(ESCAPE + r"\g<0>", text)
+        # It may also end in the start of a control token, for the next text to complete.
+        if (trimmed := text.rstrip()).endswith(self._token_starts):
+            return trimmed[:-1] + ESCAPE + text[len(trimmed) - 1 :]
+        return text
+
     @cached_property
     def _needs_escape(self) -> re.Pattern[str]:
-        """A text may also end in the start of a control token, for the next text to complete."""
-        whole = "|".join(map(re.escape, [ESCAPE, *self.control_tokens]))
-        starts = {token[:end] for token in self.control_tokens for end in range(1, len(token))}
-        first = re.escape("".join({ESCAPE, *(token[0] for token in self.control_tokens)}))
-        at_the_end = rf"|(?:{'|'.join(map(re.escape, starts))})\s*\Z" if starts else ""
-        return re.compile(f"(?=[{first}])(?={whole}{at_the_end})")
+        return re.compile("|".join(map(re.escape, [ESCAPE, *self.control_tokens])))
+
+    @cached_property
+    def _token_starts(self) -> tuple[str, ...]:
+        return tuple({token[:end] for token in self.control_tokens for end in range(1, len(token))})
 
     @cached_property
     def _template(self) -> Template:

@@ -38,7 +38,7 @@ PARSERS = {
     "t2x-gateway": command_line.parse,
 }
 # These show one export under several names.
-ALIASES = {"pten": "ende", "shakespeare": "writer"}
+ALIASES = {"pten": "ende", "shakespeare": "writer", "smol": "chat"}
 # It starts two more servers, whose warm-up takes half a minute; tests/server covers both ways.
 ONLY_IMPORTED = ["serving.md"]
 
@@ -162,12 +162,13 @@ class Reader:
         self.folder = folder
         with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
             self.ports = {"8500": str(one.getsockname()[1]), "8501": str(other.getsockname()[1])}
-        self.other_ports = {}  # of the server that has every model but `ende`
+        self.other_ports = {}  # of the servers that have the other models, by a pattern for their names
 
     def localized(self, text):
         for alias, name in ALIASES.items():
             text = text.replace(alias, name)
-        ports = self.other_ports if re.search('writer|"any"', text) else self.ports
+        others = (ports for names, ports in self.other_ports.items() if re.search(names, text))
+        ports = next(others, self.ports)
         text = re.sub(r"\b850[01]\b", lambda found: ports[found[0]], text)
         assert set(re.findall(r"(?:://|localhost)\S*?:(\d+)", text)) <= set(ports.values()), (
             "an unknown server"
@@ -192,7 +193,7 @@ def first(program, holding=""):
 
 
 @pytest.fixture(scope="module")
-def reader(furnished, enes_export, tmp_path_factory):
+def reader(furnished, enes_export, chat_server, tmp_path_factory):
     """Has started the README's server, and serves a language model and a toy one too."""
     reader = Reader(shutil.copytree(furnished, tmp_path_factory.mktemp("reader") / "home"))
     shutil.copytree(enes_export, reader.folder / "models/ende")
@@ -206,8 +207,9 @@ def reader(furnished, enes_export, tmp_path_factory):
         shutil.copytree(reader.folder / "models/writer", others / "writer")
         shutil.copytree(reader.folder / "my_saved_model", others / "any/1")
         second = running.enter_context(serve_models(others, *QUICK_LOAD))
-        urls = {"8500": second.grpc_url, "8501": second.rest_url}
-        reader.other_ports = {usual: url.rpartition(":")[2] for usual, url in urls.items()}
+        for names, each in {'writer|"any"': second, 'model="chat"|/chat:': chat_server}.items():
+            urls = {"8500": each.grpc_url, "8501": each.rest_url}
+            reader.other_ports[names] = {usual: url.rpartition(":")[2] for usual, url in urls.items()}
         reader.run(first("curl").text)  # which waits for the first server
         yield reader
 

@@ -58,9 +58,11 @@ class Pieces:
                 self.result = answer
                 raise RowError(answer.error)
             if not answer.text.startswith(self._given):
-                raise ReplyError("The model changed in the middle of this answer; ask again.")
+                raise ReplyError(
+                    "A version with other tokens took over in the middle of the answer; ask again."
+                )
             if self._calls and not answer.finish_reason:
-                certain = _certain_part(answer.text, self._calls.stops)
+                certain = self._calls.certain_part(answer.text)
             else:
                 certain, self.result = answer.text, answer
             if piece := certain[len(self._given) :]:
@@ -82,8 +84,8 @@ class _Resumable:
         self._steps = _FIRST_STEPS if streams else self._left
         self._inputs = {"prompt": prompt, "is_chat": int(question.is_chat), "options": encode_options(given)}
         self._tokens = ""
-        self._version: int | None = None
-        self.stops = as_texts(settled["stop"])
+        self._stops = as_texts(settled["stop"])
+        self._start = "" if question.is_chat else prompt
 
     def go_on(self) -> Steps[Generation]:
         """The answer as far as it has come. It has a `finish_reason` once it is whole."""
@@ -93,15 +95,19 @@ class _Resumable:
         outputs, version = yield from self._sender.predict(
             {name: [value] for name, value in row.items()}, contract.RESUME.name
         )
-        if self._version and version and version != self._version:
-            raise ReplyError(f"Version {self._version} was unloaded in the middle of this answer; ask again.")
         (answer,) = read_generations(outputs)
-        answer.version = self._version = version
+        answer.version = version
         self._tokens, self._left = outputs["tokens"][0], self._left - steps
         # The longer the prompt takes to read again, the fewer calls can be afforded.
         growth = 2 + ((answer.prompt_tokens or 0) / _SHORT_PROMPT) ** 2
         self._steps = min(round(steps * growth), _MOST_STEPS)
         return answer
+
+    def certain_part(self, text: str) -> str:
+        """Without what later tokens may make into a whole character, or into a stop text."""
+        added = text.removeprefix(self._start).rstrip("\ufffd")
+        begun = (size for stop in self._stops for size in range(1, len(stop)) if added.endswith(stop[:size]))
+        return self._start + added[: len(added) - max(begun, default=0)]
 
 
 def _begin(
@@ -133,10 +139,3 @@ def _render(messages: Sequence[Message], description: Description | None) -> str
         return description.chat.render(messages)
     check_messages(messages)  # an instruction model knows no roles
     return "\n\n".join(message["content"] for message in messages)
-
-
-def _certain_part(text: str, stops: Sequence[str]) -> str:
-    """Without what later tokens may make into a whole character, or into a stop text."""
-    text = text.rstrip("\ufffd")
-    begun = (size for stop in stops for size in range(1, len(stop)) if text.endswith(stop[:size]))
-    return text[: len(text) - max(begun, default=0)]

@@ -57,7 +57,7 @@ class Continuer:
         return Continued(
             ids=answers,
             texts=written.texts[:, 0],
-            gaps=model.writer.gaps(prompts.texts, prompt_ends, answers) + tf.fill(tf.shape(steps), ""),
+            gaps=model.writer.gaps(prompts.texts, prompt_ends, answers),
             token_counts=row_lengths(answers) + tf.cast(found.ended[:, 0], tf.int32),
             ended=written.ended[:, 0],
             errors=self._decoder.errors(job, found),

@@ -59,11 +59,11 @@ class TargetWriter:
         some_word = tf.constant(vocabulary.some_word, tf.int32)
         return splice(self._tokenizer.detokenize, ids, spans, terms, some_word)
 
-    def gaps(self, prompts: tf.Tensor, last_ids: tf.Tensor, added: tf.RaggedTensor) -> tf.Tensor | str:
+    def gaps(self, prompts: tf.Tensor, last_ids: tf.Tensor, added: tf.RaggedTensor) -> tf.Tensor:
         """What parts each prompt from the text of the ids that continue it."""
         vocabulary = self._vocabulary
         if vocabulary.word_lead:
-            return ""
+            return tf.fill(tf.shape(prompts), "")
         # This tokenizer starts a text as it starts any word, so it drops the first space of what it decodes.
         with tf.init_scope():
             word_size = len(self._tokenizer.detokenize(tf.ragged.constant([vocabulary.some_word]))[0].numpy())

@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from t2x.exporter.ops.tracing import is_compiling
+from t2x.exporter.ops.vectors import as_int
 from t2x.exporter.search.adjustments import force, steps_taken
 from t2x.exporter.search.state import NO_TOKEN, DecodeParams, Distribution, Hypotheses
 
@@ -49,11 +50,16 @@ def _draw(logits: tf.Tensor, params: DecodeParams, numbers: tf.Tensor) -> tf.Ten
     filtered = (params.temperature > 0) & ((top_k < vocab) | (params.top_p < 1))
 
     def keep_likeliest() -> tf.Tensor:
-        count = vocab if is_compiling() else tf.reduce_max(tf.where(filtered, top_k, 1))
+        top_p, by_top_p_alone = tf.cast(params.top_p[:, None], tf.float64), top_k == vocab
+        total = tf.reduce_sum(tf.cast(weights, tf.float64), axis=1, keepdims=True)
+        # Sorting is slow, and all tokens that are lighter than this cannot outweigh what top_p leaves out.
+        lightest_needed = tf.cast((1 - top_p) * total / vocab, tf.float32)
+        needed = tf.where(by_top_p_alone, tf.reduce_sum(as_int(weights >= lightest_needed), axis=1), top_k)
+        count = vocab if is_compiling() else tf.reduce_max(tf.where(filtered, needed, 1))
         ranked = tf.math.top_k(weights, count).values
         in_top_k = tf.range(tf.shape(ranked)[1]) < top_k[:, None]
         mass = tf.cumsum(tf.cast(tf.where(in_top_k, ranked, 0.0), tf.float64), axis=1)
-        wanted = mass[:, -1:] * tf.cast(params.top_p[:, None], tf.float64)
+        wanted = tf.where(by_top_p_alone[:, None], total, mass[:, -1:]) * top_p
         last = tf.minimum(tf.searchsorted(mass, wanted), tf.shape(ranked)[1] - 1)
         lightest = tf.gather(ranked, last, batch_dims=1)
         return tf.where(filtered[:, None] & (weights < lightest), 0.0, weights)

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from tests.adapters import add_adapter
+from tests.chat_model import chat_checkpoint
 from tests.checkpoints import T2T, T5
 from tests.tiny_families import tiny_checkpoint
 from tests.tutorials import CHAR_RNN, TRANSFORMER, VOCABULARIES, CharacterModel, OneStep
@@ -31,6 +32,7 @@ _COPIES = {
     "training_checkpoints": CHAR_RNN / "keras2/training_checkpoints",
 }
 _FAMILIES = {"facebook/nllb-200-distilled-600M": "nllb", "distilbert/distilgpt2": "gpt2"}
+_CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TEXTS = {
     "corpus.en": "Good morning.\nThank you.\n",
     "corpus.tsv": "a\tGood morning.\nb\tThank you.\n",
@@ -50,6 +52,8 @@ def furnish(folder):
         tiny_checkpoint(family, folder).rename(folder / name)
     (folder / "my-lora").mkdir()
     add_adapter(folder / "my-lora", {}, base_model_name_or_path="distilbert/distilgpt2")
+    (folder / _CHAT_MODEL).parent.mkdir(exist_ok=True)
+    chat_checkpoint(folder).rename(folder / _CHAT_MODEL)
     for name, text in _TEXTS.items():
         (folder / name).write_text(text)
     characters = json.loads((CHAR_RNN / "keras2/vocab.json").read_text())
