@@ -75,9 +75,7 @@ def export(
         for endpoint in served
         for check in endpoint.checks
     ]
-    warmups += [
-        (endpoint.signature.name, inputs) for endpoint in served for inputs in endpoint.warmup_requests()
-    ]
+    warmups += [(endpoint.signature.name, endpoint.warmup_request()) for endpoint in served]
     progress("Saving and checking the graph")
     return write_version(model.saved_parts(), signatures, Path(export_dir), description, warmups)
 

@@ -32,7 +32,6 @@ class Endpoint(NamedTuple):
     signature: contract.Signature
     compute: Callable[[Tensors], Tensors]
     warmup: Warmup
-    warmup_rows: int = 1  # of a second warm-up request
     checks: Sequence[str] = ()  # the `request` of further warm-up calls, which go before all others
 
     def trace(self) -> tf.types.experimental.ConcreteFunction:
@@ -44,16 +43,12 @@ class Endpoint(NamedTuple):
 
         return tf.function(serve, autograph=False).get_concrete_function(*inputs.values())
 
-    def warmup_requests(self) -> list[dict[str, np.ndarray]]:
-        """One row goes first: lanes that raced to prepare the network would each keep a copy of it."""
+    def warmup_request(self) -> dict[str, np.ndarray]:
+        """One row: lanes that raced to prepare the network would each keep a copy of it."""
         types = {"string": object, "int32": np.int32}
-        return [
-            {
-                name: np.array(self.warmup[name] * rows, types[kind])
-                for name, kind in self.signature.inputs.items()
-            }
-            for rows in sorted({1, self.warmup_rows})
-        ]
+        return {
+            name: np.array(self.warmup[name], types[kind]) for name, kind in self.signature.inputs.items()
+        }
 
 
 def endpoints(model: Model, description: Description) -> list[Endpoint]:
@@ -86,9 +81,7 @@ def _checking_endpoint(model: Model, description: Description) -> Endpoint:
 
 
 def _shared(sharing: Sharing, signature: contract.Signature, compute: Compute, warmup: Warmup) -> Endpoint:
-    return Endpoint(
-        signature, partial(sharing.serve, signature, compute, warmup), warmup, sharing.warmup_rows
-    )
+    return Endpoint(signature, partial(sharing.serve, signature, compute, warmup), warmup)
 
 
 def _option_reader(model: Model, description: Description) -> OptionReader:
@@ -102,8 +95,7 @@ def _translation_endpoints(model: Model, description: Description, sharing: Shar
     translation = Translation(model, options)
     # Short enough for any limit that the export sets, since a warm-up request that fails stops the load.
     limits, endpoint = model.limits, partial(_shared, sharing)
-    row_bytes = min(limits.max_row_bytes, limits.max_request_bytes // sharing.warmup_rows)
-    fits = min(row_bytes, limits.max_source_tokens) >= 100
+    fits = min(limits.max_row_bytes, limits.max_request_bytes, limits.max_source_tokens) >= 100
     # So does a token that lacks the model's word features.
     sentence = [_WARMUP_TEXT if fits and not model.spec.source_features else ""]
     # And a row that names no language, unless it is empty.
@@ -120,13 +112,13 @@ def _translation_endpoints(model: Model, description: Description, sharing: Shar
     return [
         default,
         endpoint(contract.TRANSLATE, translation.translate, row),
-        # Without a search, which would make a server that never inspects hold more packed weights.
+        # These two stop short of the network, so that a server that only translates does not prepare theirs.
         endpoint(
             contract.INSPECT,
             Inspection(translation).inspect,
             {"sentence": sentence, "options": ["search=false"]},
         ),
-        endpoint(contract.SCORE, Scoring(translation).score, row | {"target": sentence}),
+        endpoint(contract.SCORE, Scoring(translation).score, row | {"sentence": [""], "target": [""]}),
     ]
 
 

@@ -47,7 +47,6 @@ class Sharing:
         self._cores = cores
         self._batch_rows = batch_rows
         self._crowd = Crowd(_unique_name())
-        self.warmup_rows = min(MOST_ROWS + 1, limits.max_rows)  # too many to be merged
 
     def serve(
         self, signature: contract.Signature, compute: Compute, warmup: Warmup, inputs: Tensors
@@ -99,7 +98,7 @@ class Sharing:
     def _seconds(self, inputs: Tensors, warmup: Warmup) -> tf.Tensor:
         is_warmup = tf.reduce_all(
             [
-                (tf.size(given) <= self.warmup_rows) & tf.reduce_all(given == warmup[name][0])
+                (tf.size(given) == 1) & tf.reduce_all(given == warmup[name][0])
                 for name, given in inputs.items()
             ]
         )
