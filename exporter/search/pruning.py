@@ -6,7 +6,7 @@ from t2x.exporter.search.finish import Transformers, last_wanted
 from t2x.exporter.search.state import DecodeParams, Hypotheses
 
 _FREE_TOKENS = 2
-_WIDEST_GAP = 1.5  # in log-probability
+_WIDEST_GAP = 1.0  # in log-probability; 1.5 is a sixth slower for the same BLEU, and 0.6 loses 0.4 of it
 _COMPARED_TOKENS = 8
 
 

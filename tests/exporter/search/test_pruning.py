@@ -13,9 +13,9 @@ from t2x.exporter.search.state import Hypotheses
 @pytest.mark.parametrize(
     ("tokens", "scores", "n_best", "kept"),
     [
-        ([[1, 2, 3], [1, 2, 4], [1, 2, 5]], [-1, -2.4, -2.6], 1, [True, True, False]),
-        ([[1, 2, 3], [1, 4, 3], [5, 2, 3]], [-1, -1.5, -1.5], 1, [True, True, False]),
-        ([[1, 2, 3], [4, 5, 6], [7, 5, 6]], [-1, -1.1, -1.6], 1, [True, True, False]),
+        ([[1, 2, 3], [1, 2, 4], [1, 2, 5]], [-1, -1.9, -2.1], 1, [True, True, False]),
+        ([[1, 2, 3], [1, 4, 3], [5, 2, 3]], [-1, -1.4, -1.4], 1, [True, True, False]),
+        ([[1, 2, 3], [4, 5, 6], [7, 5, 6]], [-1, -1.1, -1.4], 1, [True, True, False]),
         ([[1, 2, 3], [4, 2, 3], [5, 2, 3]], [-1, -9, -99], 2, [True, True, True]),
     ],
     ids=["far behind", "ending as the best", "ending as another", "alternatives asked for"],
