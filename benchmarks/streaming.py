@@ -11,6 +11,7 @@ from typing import Any
 from benchmarks.common import serve_export, timed
 from benchmarks.news import add_news_flag
 from t2x.client import Generator
+from t2x.exporter.deployment.server_advice import server_flags
 
 _TOKENS = 256
 _SAMPLING = {"temperature": 0.8, "top_p": 0.95, "seed": 1, "repetition_penalty": 1.1}
@@ -59,7 +60,7 @@ def main() -> None:
     print("| prompt tokens | search | first text | limit | streamed | unstreamed | ratio | pieces | equal |")
     print("|---" * 9 + "|")
     with (
-        serve_export(args.export.absolute(), "--enable_model_warmup=false") as server,
+        serve_export(args.export.absolute(), "--enable_model_warmup=false", *server_flags()) as server,
         Generator(server.grpc_url, "model", timeout=600) as generator,
     ):
         for count, options in cases:
