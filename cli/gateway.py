@@ -1,4 +1,4 @@
-"""t2x-gateway: OpenNMT's REST translation server, with its flags."""
+"""t2x-gateway: other products' APIs in front of t2x's models, with OpenNMT's flags."""
 
 import io
 import sys

@@ -1,7 +1,8 @@
 """Names languages, and tells which one a text is in."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from functools import cache
 from threading import Lock
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ _ENOUGH_CHARACTERS = 1000
 _NOT_WORDS = re.compile(r"<[^<>]*>|&\w+;|\{[^{}]*\}|\w+://\S+|\S+@\S+")
 _NO_LANGUAGE = "zxx"
 # A word or two fit many languages, so what callers are likely to send decides. A sentence outweighs this.
-_SERVED, _TARGET, _OTHER, _ENGLISH_BONUS = 1.0, 0.4, 0.05, 1.5
+_SERVED, _TARGET, _OTHER, _ENGLISH_BONUS = 1.0, 0.5, 0.05, 1.2
+_SURE = 0.95
 _loading = Lock()
 
 
@@ -45,7 +47,19 @@ class Detector:
     def is_loaded() -> bool:
         return _identifier.cache_info().currsize > 0
 
-    def detect(self, text: str) -> Detection:
+    def detect(self, texts: Sequence[str]) -> list[Detection]:
+        """A text that only may be in an unexpected language, as a name may, goes with most of the others."""
+        found = list(map(self._detect, texts))
+        expected = {tag for tag, _ in self._expected.values()}
+        usual = Counter(each.language for each in found if each.language in expected).most_common(1)
+        return [
+            Detection(usual[0][0], 0.0)
+            if usual and each.language not in expected and each.confidence < _SURE
+            else each
+            for each in found
+        ]
+
+    def _detect(self, text: str) -> Detection:
         with _loading:
             identifier, languages = _identifier()
         words = _NOT_WORDS.sub(" ", text[: 8 * _ENOUGH_CHARACTERS]).strip()[:_ENOUGH_CHARACTERS]

@@ -14,7 +14,7 @@ from t2x.client._languages import language_of, standard_tag
 from t2x.client._results import FailedTranslation
 from t2x.server.errors import RequestError
 from t2x.server.gateway.backend import Backend, row_error
-from t2x.server.gateway.languages import Detection, Detector
+from t2x.server.gateway.languages import Detection, Detector, name_of
 from t2x.server.gateway.models import Leg, Models
 
 _PLAIN_ENDINGS = ("", ".txt", ".text")
@@ -67,8 +67,8 @@ class Routing:
             sides = (side for each in self.models.values() for side in (each.sources, each.targets))
             detector = Detector({tag for side in sides for tag in side.tags})
         if len(texts) == 1 and detector.is_loaded():  # quicker than handing it to a thread
-            return [detector.detect(texts[0])]
-        return await asyncio.to_thread(lambda: list(map(detector.detect, texts)))
+            return detector.detect(texts)
+        return await asyncio.to_thread(detector.detect, texts)
 
     async def texts(
         self,
@@ -91,7 +91,10 @@ class Routing:
         places: dict[str | None, list[int]] = {}
         for place, (language, _) in enumerate(found):
             places.setdefault(language, []).append(place)
-        routes = {language: self.models.route(language, target, model) for language in places}
+        routes = {
+            language: self._route(language, source, target, model, f"Text {first + 1}")
+            for language, (first, *_) in places.items()
+        }
 
         routed = {}
         for language, legs in routes.items():
@@ -115,13 +118,14 @@ class Routing:
     ) -> RoutedFile:
         """The client's job for a file, held in memory. Only its rows go through English, never the file."""
         self.check_file(name, source, target, model)
+        language = _given(source)
         if self._is_detected(source, model):
             rows = (await _job(name, data, self.models.first, None, target)).rows
             sample = sorted(rows[:_SAMPLED_ROWS], key=len, reverse=True)
-            [(source, _)] = await self.detect(["\n".join(sample)], target, model)
-        legs = self.models.route(_given(source), target, model)
+            [(language, _)] = await self.detect(["\n".join(sample)], target, model)
+        legs = self._route(language, source, target, model, "The file")
         if not legs:
-            return RoutedFile(name, data, FileReport(choose_kind(PurePath(name))), source, 0, legs)
+            return RoutedFile(name, data, FileReport(choose_kind(PurePath(name))), language, 0, legs)
         job = await _job(name, data, legs[0].backend, legs[0].source, target or legs[-1].target)
         for result in await _along(legs, job.rows, options | {"format": "text"}):
             job.add(_as_failure(result.error) if result.error else result)
@@ -139,6 +143,19 @@ class Routing:
             self.models.route(source, target, model)
         elif target and model is None:
             self.models.sources(target)
+
+    def _route(
+        self, language: str | None, source: str | None, target: str | None, model: str | None, which: str
+    ) -> list[Leg]:
+        """`language` is the `source` that was asked for, or the one that was detected in its place."""
+        try:
+            return self.models.route(language, target, model)
+        except RequestError as error:
+            if not language or _given(source):
+                raise
+            raise RequestError(
+                f"{which} seems to be in {name_of(language)}; if it is not, name its language. {error}"
+            ) from None
 
     def _check(self, source: str | None, target: str | None, model: str | None) -> None:
         if max(len(source or ""), len(target or "")) > _LONGEST_CODE:

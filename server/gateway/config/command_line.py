@@ -103,9 +103,7 @@ def save_config(options: Options, in_effect: Mapping[str, Any]) -> None:
 
 def help_text(flags: Mapping[str, Flag], markdown: bool) -> str:
     lines = [] if markdown else ["usage: t2x-gateway -model FILE [options]", ""]
-    lines.append(
-        "Answers POST /translator/translate as OpenNMT's REST server does, and serves a page at /ui."
-    )
+    lines.append("Answers OpenNMT's, LibreTranslate's, DeepL's and OpenAI's APIs, and serves a page at /ui.")
     for group in dict.fromkeys(flag.group for flag in flags.values()):
         lines += ["", f"## {group} options", ""] if markdown else ["", f"{group} options"]
         lines += [_help_entry(flag, markdown) for flag in flags.values() if flag.group == group]

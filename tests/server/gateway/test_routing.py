@@ -45,7 +45,7 @@ def test_a_pair_finds_its_models(exposed, source, target, way):
         ("a", "es", "de", "source language 'es' is not supported for 'de'; expected one of en, fr, it"),
         ("a", "en", "de&raw=true", "not supported"),
         ("a", "en", "d" * 100, "over 64 characters"),
-        (JAPANESE, "auto", "de", "source language 'ja' is not supported"),
+        ([ENGLISH, JAPANESE], "auto", "de", "Text 2 seems to be in Japanese"),
         (["a", "bad"], "fr", "de", "Text 2 cannot be answered: The row is bad."),
         (["a"] * 101, "en", "de", "at most 100"),
     ],
@@ -56,10 +56,17 @@ def test_what_cannot_be_translated_is_named(exposed, text, source, target, cause
 
 @pytest.mark.parametrize("source", ["auto", "AUTO", None])
 def test_each_text_is_detected_and_one_in_the_target_language_stays(exposed, source):
-    answer = translated(exposed, [FRENCH, GERMAN, ENGLISH, "Save", "Guten Morgen"], source, "de")
+    answer = translated(exposed, [FRENCH, GERMAN, ENGLISH, "Save", "Hallo Welt"], source, "de")
     assert [each["language"] for each in answer["detectedLanguage"]] == ["fr", "de", "en", "en", "de"]
-    expected = [f"{FRENCH} (en) (de)", GERMAN, f"{ENGLISH} (de)", "Save (de)", "Guten Morgen"]
+    expected = [f"{FRENCH} (en) (de)", GERMAN, f"{ENGLISH} (de)", "Save (de)", "Hallo Welt"]
     assert answer["translatedText"] == expected
+
+
+def test_a_name_among_other_texts_goes_with_them(exposed):
+    assert "seems to be in" in translated(exposed, "in Skopje,", "auto", "de")["error"]
+    assert (
+        translated(exposed, [ENGLISH, "in Skopje,"], "auto", "de")["translatedText"][1] == "in Skopje, (de)"
+    )
 
 
 def test_markup_does_not_decide_the_language(exposed):
