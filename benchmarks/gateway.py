@@ -74,7 +74,7 @@ async def in_turns(
 
 
 def added_time(by_name: Mapping[str, Way]) -> None:
-    rounds = asyncio.run(in_turns(by_name, [SHORT], 1, 100))
+    rounds = asyncio.run(in_turns(by_name, [SHORT], 1, 80))
     for name in by_name:
         took = statistics.median(each[name] for each in rounds)
         added = statistics.median(each[name] - each[DIRECT] for each in rounds)
@@ -120,9 +120,9 @@ def main() -> None:
     parser.add_argument("export", type=lambda folder: Path(folder).absolute())
     add_news_flag(parser)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--protocol", choices=("grpc", "rest"), default="grpc", help="behind the gateway")
-    parser.add_argument("--lines", type=int, default=128)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--protocol", choices=("grpc", "rest"), default="rest", help="behind the gateway")
+    parser.add_argument("--lines", type=int, default=64)
+    parser.add_argument("--rounds", type=int, default=6)
     arguments = parser.parse_args()
     flags = ["--tensorflow_intra_op_parallelism=1", *THREAD_LIMITS]
     if {"call", "rate"} & set(arguments.parts):
@@ -137,7 +137,8 @@ def main() -> None:
                 added_time(by_name)
             if "rate" in arguments.parts:
                 with cpu_share(gateway.process.pid, server.process.pid):
-                    rate_kept(by_name, arguments.news.en[: arguments.lines], arguments.rounds)
+                    two = {name: by_name[name] for name in (DIRECT, "DeepL, detecting")}
+                    rate_kept(two, arguments.news.en[: arguments.lines], arguments.rounds)
     if "start" in arguments.parts:
         start_times(arguments.export, flags)
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -53,9 +52,6 @@ class Translation:
     bpe: object | None  # for the tokenize hook
     beam_file: BeamFile | None
     _built_in: BuiltInTokens | None = None
-
-    def __post_init__(self) -> None:
-        self._beside = ThreadPoolExecutor(self.options.num_threads, "inspect")  # for a call beside another
 
     def prepare(self) -> None:
         """Raises RowError if the model refuses the flags, as it then would for every request.
@@ -130,14 +126,10 @@ class Translation:
         if self.backend.description.toolkit in _OPENNMT or self.options.dump_input_encoding:
             sentences = self._inspect(rows)
             return sentences, sentences
+        outputs = self._predict(TRANSLATE.name, [row.asking(attention=None, beam_trace=None) for row in rows])
         needs_tokens = self.beam_file is not None or "detokenize" in self.hooks.names
         asked = [row.asking(search=needs_tokens or bool(row.options["attention"])) for row in rows]
-        inspected = self._beside.submit(self._sentences, asked)
-        try:
-            plain = [row.asking(attention=None, beam_trace=None) for row in rows]
-            outputs, reports = self._predict(TRANSLATE.name, plain), inspected.result()
-        finally:
-            inspected.cancel()
+        reports = self._sentences(asked)
         joined = [
             as_one_sentence(report, _translations(outputs, at)) if row.text.strip() else NO_SENTENCE
             for at, (row, report) in enumerate(zip(rows, reports, strict=True))
