@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from grpc import StatusCode
 
-from t2x.client import AsyncGenerator, AsyncTranslator, Client, ClientError, InputError
+from t2x.client import AsyncGenerator, AsyncTranslator, Client, ClientError, InputError, Translation
 from t2x.client._calls.steps import Transport
 from t2x.client._client import transport_classes
 from t2x.client._languages import closest_code, language_of
 from t2x.client._wire.dtypes import valid_text
 from t2x.server.errors import RequestError, SetupError, only_request_errors
+from t2x.server.gateway.config.flags import LANGUAGE_FLAGS
 from t2x.server.gateway.config.options import Options
 from t2x.server.gateway.config.search_flags import search_options
 from t2x.server.gateway.transports import InThreads, RememberingMetadata
@@ -25,7 +26,7 @@ from t2x.signatures.limits import OUT_OF_TIME
 
 _READY_SECONDS = 15
 _REFRESH_SECONDS = 3
-_CHOSEN_BY_CALLERS = ("n_best", "source_lang", "target_lang")
+_CHOSEN_BY_CALLERS = ("n_best", *LANGUAGE_FLAGS)
 _FAILED_CALL = re.compile(r"The call to \S+ failed \((?P<code>[A-Z_]+)\)")
 Columns = Mapping[str, list[Any]]  # each input or output as a list over the batch; strings are str
 _fit_for_json = np.frompyfunc(lambda item: valid_text(item) if isinstance(item, str) else item, 1, 1)
@@ -98,6 +99,16 @@ class Backend:
 
     async def close(self) -> None:
         await self._transport.close()
+
+    async def translate(self, texts: Sequence[str], options: Mapping[str, Any]) -> list[Translation]:
+        """Does not name the model's default languages, as a row without options is quicker."""
+        unsaid = [name for name in LANGUAGE_FLAGS if options.get(name) == getattr(self.description, name)]
+        said: Any = {name: value for name, value in options.items() if name not in unsaid}
+        results = await self.translator.translate(texts, **said)
+        answered = await self.translator.client.description()  # which the client remembers
+        if all(options.get(name) == getattr(answered, name, None) for name in unsaid):
+            return results
+        return await self.translator.translate(texts, **options)  # a new version has other defaults
 
     def predict(self, signature: str, inputs: Columns) -> Columns:
         """Safe to call from many threads. Raises RequestError."""

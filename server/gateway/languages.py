@@ -13,7 +13,7 @@ from t2x.client._languages import language_of
 
 ENGLISH = "en"
 _ENOUGH_CHARACTERS = 1000
-_NOT_WORDS = re.compile(r"<[^<>]*>|&\w+;|\{[^{}]*\}|\w+://\S+|\S+@\S+")
+_NOT_WORDS = re.compile(r"<[^<>]*>|&\w+;|\{[^{}]*\}|(?<![\w.-])[\w.-]+(?:@|://)[!-~]+", re.ASCII)
 _NO_LANGUAGE = "zxx"
 # A word or two fit many languages, so what callers are likely to send decides. A sentence outweighs this.
 _SERVED, _TARGET, _OTHER, _ENGLISH_BONUS = 1.0, 0.5, 0.05, 1.2
@@ -61,22 +61,26 @@ class Detector:
 
     def _detect(self, text: str) -> Detection:
         with _loading:
-            identifier, languages = _identifier()
+            identifier, labels = _identifier()
         words = _NOT_WORDS.sub(" ", text[: 8 * _ENOUGH_CHARACTERS]).strip()[:_ENOUGH_CHARACTERS]
-        scores = {}
-        for label, probability in identifier.rank(words):
-            if language := languages.get(label):
-                tag, weight = self._expected.get(language, (language, _OTHER))
-                scores[tag] = probability * weight * (_ENGLISH_BONUS if tag == ENGLISH else 1)
+        chances = dict(identifier.rank(words))  # the likeliest first
+        chances.pop(_NO_LANGUAGE)
+        scores, rest = {}, 1.0
+        for label in dict.fromkeys([next(iter(chances)), *filter(None, map(labels.get, self._expected))]):
+            language = language_of(label)
+            tag, weight = self._expected.get(language, (language, _OTHER))
+            scores[tag] = chances[label] * weight * (_ENGLISH_BONUS if tag == ENGLISH else 1)
+            rest -= chances[label]
         best = max(scores, key=scores.__getitem__)
+        total = sum(scores.values()) + max(rest, 0.0) * _OTHER
         has_letters = any(map(str.isalpha, words))
-        return Detection(best, scores[best] / sum(scores.values()) if has_letters else 0.0)
+        return Detection(best, scores[best] / total if has_letters and total else 0.0)
 
 
 @cache
 def _identifier() -> tuple[Any, dict[str, str]]:
-    """The library's model, and the language of each of its labels."""
+    """The library's model, and its label for each language."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    return identifier, {label: language_of(label) for label in identifier.labels if label != _NO_LANGUAGE}
+    return identifier, {language_of(label): label for label in identifier.labels}

@@ -197,7 +197,7 @@ async def _along(legs: Sequence[Leg], texts: Sequence[str], options: Mapping[str
     for number, leg in enumerate(legs, 1):
         places = [place for place, result in enumerate(results) if not result.error]
         asked = _fitted({**leg.options, **(options if number == len(legs) else shared)}, leg)
-        answers = await leg.backend.translator.translate([results[place].text for place in places], **asked)
+        answers = await leg.backend.translate([results[place].text for place in places], asked)
         for place, answer in zip(places, answers, strict=True):
             if not answer.error:
                 answer.warnings[:0] = results[place].warnings

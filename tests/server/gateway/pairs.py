@@ -4,6 +4,8 @@ Alternative k adds k stars. "options" comes back as the row's options, "bad" get
 and "sleep" takes three seconds.
 """
 
+from functools import partial
+
 import tensorflow as tf
 
 from t2x.signatures import contract
@@ -24,10 +26,12 @@ _LANGUAGES = {
 NAMES = ",".join(_LANGUAGES)
 
 
-def _translate(sentence, options):
+def _translate(default_target, sentence, options):
     end = tf.timestamp() + 3 * tf.cast(tf.reduce_any(sentence == "sleep"), tf.float64)
     [turns] = tf.while_loop(lambda _: tf.timestamp() < end, lambda turns: [turns + 1], [0])
-    target = tf.strings.regex_replace(options, r"^.*target_lang=(\w+).*$", r"\1")
+    target = tf.strings.regex_replace(
+        f"target_lang={default_target}&" + options, r"^.*target_lang=(\w+).*$", r"\1"
+    )
     text = tf.where(sentence == "options", options, sentence + " (" + target + ")")
     translations = tf.stack([text + "*" * k for k in range(_LIMITS.max_n_best)], axis=1)
     count = tf.strings.to_number(tf.strings.regex_replace(options + "&1", r"^.*?(?:n_best=|&)(\d).*$", r"\1"))
@@ -46,7 +50,7 @@ def _translate(sentence, options):
 
 def save_translator(base_path, **languages):
     description = Description("translation", "toy", "pairs", limits=_LIMITS, **languages)
-    save(base_path, description, [(contract.TRANSLATE, _translate)])
+    save(base_path, description, [(contract.TRANSLATE, partial(_translate, description.target_lang))])
     (file := base_path / "1" / DESCRIPTION_FILE).parent.mkdir()
     file.write_text(description.to_json())
 

@@ -84,14 +84,14 @@ def test_what_cannot_be_honoured_is_refused_by_name(client, asked, name):
     ("asked", "sent"),
     [
         ({"formality": "prefer_less", "preserve_formatting": True}, ""),
-        ({"tag_handling": "html"}, "&format=html"),
-        ({"split_sentences": "nonewlines"}, "&format=html"),
-        ({"split_sentences": "0"}, "&raw=true"),
+        ({"tag_handling": "html"}, "format=html"),
+        ({"split_sentences": "nonewlines"}, "format=html"),
+        ({"split_sentences": "0"}, "raw=true"),
     ],
 )
 def test_what_can_be_honoured_reaches_the_model(client, asked, sent):
     result = client.translate_text("options", source_lang="EN", target_lang="DE", **asked)
-    assert result.text == f"source_lang=en&target_lang=de{sent}"
+    assert result.text == sent
 
 
 def test_a_wrong_key(exposed):

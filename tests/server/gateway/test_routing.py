@@ -1,7 +1,6 @@
 """Which model answers, seen through LibreTranslate's API."""
 
 import shutil
-from urllib.parse import parse_qsl
 
 import pytest
 import requests
@@ -87,7 +86,7 @@ def test_exports_in_the_gateway_take_the_search_flags(pairs_folder):
         assert health == {"status": "ok", "models": {"fren": "ok", "german": "ok"}}
         assert translated(running, "Mot", "fr", "de")["translatedText"] == "Mot (en) (de)"
         sent = translated(running, "options", "en", "de")["translatedText"]
-        assert dict(parse_qsl(sent)) == {"beam_size": "2", "source_lang": "en", "target_lang": "de"}
+        assert sent == "beam_size=2"
 
 
 def test_the_names_of_local_models(tmp_path):
@@ -106,6 +105,7 @@ def test_a_new_version_brings_its_languages_and_a_lost_server_shows(pairs_folder
         (tmp_path / "new/1").rename(base / "2")
 
         def has_swapped():
+            assert "(nl)" not in translated(running, "a", "en", "de").get("translatedText", "")
             requests.get(f"{running.url}/health", timeout=60)
             return translated(running, "a", "en", "nl") == {"translatedText": "a (nl)"}
 
