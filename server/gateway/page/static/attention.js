@@ -24,7 +24,8 @@ export async function attentionMaps(request, rank) {
 }
 
 function map(sourceTokens, { text, tokens, attention }) {
-  if (sourceTokens.length * tokens.length > MOST_CELLS) return element("p", {}, "This sentence is too long to draw.");
+  if (sourceTokens.length * tokens.length > MOST_CELLS)
+    return element("p", {}, "This sentence is too long to draw.");
   const heading = (scope, token) => element("th", { scope }, element("span", {}, token));
   const rows = tokens.map((token, step) => {
     // Over a long sentence every weight is small, so colours are relative to the row's largest.
@@ -39,5 +40,9 @@ function map(sourceTokens, { text, tokens, attention }) {
   const head = element("tr", {}, element("td"), ...sourceTokens.map((token) => heading("col", token)));
   const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
   table.style.setProperty("--columns", sourceTokens.length);
-  return element("div", { className: "map card", tabIndex: 0, role: "region", "aria-label": `Attention for ${text}` }, table);
+  return element(
+    "div",
+    { className: "map card", tabIndex: 0, role: "region", "aria-label": `Attention for ${text}` },
+    table,
+  );
 }

@@ -27,7 +27,9 @@ export function field(name, control, help) {
 
 /** `choices` are pairs of a value and its label. Without `wanted` among them, the first is chosen. */
 export function fillSelect(select, choices, wanted) {
-  select.replaceChildren(...choices.map(([value, label]) => new Option(label, value, false, value === wanted)));
+  select.replaceChildren(
+    ...choices.map(([value, label]) => new Option(label, value, false, value === wanted)),
+  );
 }
 
 export function showWarnings(warnings) {
@@ -38,7 +40,10 @@ export function showWarnings(warnings) {
 export function copyOnClick(button, source) {
   button.onclick = async () => {
     // The clipboard API exists only on localhost and over HTTPS; elsewhere the selection is copied.
-    const copied = await navigator.clipboard?.writeText(source().textContent).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(source().textContent).then(
+      () => true,
+      () => false,
+    );
     if (!copied) getSelection().selectAllChildren(source());
     button.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
     setTimeout(() => (button.textContent = "Copy"), 3000);

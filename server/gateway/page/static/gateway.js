@@ -20,14 +20,19 @@ export function useKey(value) {
 export const addressOf = (path) => new URL(path, ROOT).href;
 
 /** JSON that the gateway can read: half a surrogate pair becomes U+FFFD. */
-export const asJson = (value) => JSON.stringify(value, (_, part) => (typeof part === "string" ? part.toWellFormed() : part));
+export const asJson = (value) =>
+  JSON.stringify(value, (_, part) => (typeof part === "string" ? part.toWellFormed() : part));
 
 /** Without a `body`, a GET. Raises the signal's reason if it is aborted. */
 async function send({ path, body }, signal) {
   const headers = hasKey() ? { Authorization: `Bearer ${key}` } : {};
   if (typeof body === "string") headers["Content-Type"] = "application/json";
-  const response = await reached(fetch(addressOf(path), { method: body ? "POST" : "GET", headers, body, signal }), signal);
-  if (response.status === 401) throw new KeyError("The gateway does not know that key; check it and try again.");
+  const response = await reached(
+    fetch(addressOf(path), { method: body ? "POST" : "GET", headers, body, signal }),
+    signal,
+  );
+  if (response.status === 401)
+    throw new KeyError("The gateway does not know that key; check it and try again.");
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({})); // a proxy's refusal is no JSON
   throw new Error(error?.message ?? error ?? proxyRefusal(response.status));
@@ -35,7 +40,9 @@ async function send({ path, body }, signal) {
 
 function proxyRefusal(status) {
   if (status === 413) return "That is too large for the gateway's proxy; send less at once.";
-  return [502, 503, 504].includes(status) ? UNREACHABLE : `The gateway answered with status ${status}; reload the page.`;
+  return [502, 503, 504].includes(status)
+    ? UNREACHABLE
+    : `The gateway answered with status ${status}; reload the page.`;
 }
 
 function reached(promise, signal) {
@@ -87,7 +94,8 @@ export async function abortIfFrozen(work) {
     const ping = { method: "HEAD", cache: "no-store", signal: AbortSignal.timeout(PING_PATIENCE_MS) };
     await fetch(import.meta.url, ping).catch((error) => {
       // A gateway that refuses connections may be shutting down, and still finishes the work in hand.
-      if (error.name === "TimeoutError") work.abort(new Error("The gateway has stopped answering; check on it, and try again."));
+      if (error.name === "TimeoutError")
+        work.abort(new Error("The gateway has stopped answering; check on it, and try again."));
     });
   }
 }

@@ -5,7 +5,11 @@ import { element } from "./dom.js";
 const HELP = "a term with no translation stays as it is; you can paste two columns from a spreadsheet";
 const MOST_NAMED = 5;
 
-const entriesOf = (text) => text.split(/\r?\n/).filter((line) => line.trim()).map((line) => line.split("\t"));
+const entriesOf = (text) =>
+  text
+    .split(/\r?\n/)
+    .filter((line) => line.trim())
+    .map((line) => line.split("\t"));
 
 export function glossaryField(text, onChange) {
   const add = element("button", { type: "button", onclick: () => addRow().firstChild.focus() }, "Add a term");
@@ -21,7 +25,8 @@ export function glossaryField(text, onChange) {
   }
 
   function addRow([term = "", translation = ""] = []) {
-    const box = (value, label, placeholder) => element("input", { value, placeholder, dir: "auto", "aria-label": label });
+    const box = (value, label, placeholder) =>
+      element("input", { value, placeholder, dir: "auto", "aria-label": label });
     const source = box(term, "Term", "Term");
     const target = box(translation, "Its translation", "Translation");
     const remove = element("button", { type: "button", "aria-label": "Remove this term" }, "✕");
@@ -44,7 +49,13 @@ export function glossaryField(text, onChange) {
   }
 
   (text ? entriesOf(text) : [[]]).forEach(addRow);
-  return element("div", { className: "field wide" }, "glossary", rows, element("small", { className: "quiet" }, HELP));
+  return element(
+    "div",
+    { className: "field wide" },
+    "glossary",
+    rows,
+    element("small", { className: "quiet" }, HELP),
+  );
 }
 
 /** A term that the text lacks is ignored, and so is a pair typed into one box, such as "house = Villa". */
@@ -53,7 +64,11 @@ export function glossaryWarnings(glossary, translation) {
   const written = folded(translation);
   const unused = entriesOf(glossary).filter(([term, wanted]) => !written.includes(folded(wanted || term)));
   if (!unused.length) return [];
-  const named = unused.slice(0, MOST_NAMED).map(([term]) => `“${term}”`).join(", ");
+  const named = unused
+    .slice(0, MOST_NAMED)
+    .map(([term]) => `“${term}”`)
+    .join(", ");
   const more = unused.length > MOST_NAMED ? ` and ${unused.length - MOST_NAMED} more` : "";
-  return [`The glossary's ${named}${more} did not apply. A term must be in the text, in the same case, with its translation in the second box.`];
+  const rule = "A term must be in the text, in the same case, with its translation in the second box.";
+  return [`The glossary's ${named}${more} did not apply. ${rule}`];
 }

@@ -28,6 +28,7 @@ export function askForKey(refusal) {
 
 function showKeyForm(isShown) {
   $("key-form").hidden = !isShown;
-  $("form").toggleAttribute("hidden", isShown); // a wrapped model's input of that name would shadow the property
+  // Not the property, which a wrapped model's input named "hidden" would shadow.
+  $("form").toggleAttribute("hidden", isShown);
   $("forget-key").hidden = !hasKey();
 }

@@ -1,7 +1,7 @@
 // Loads the list of models, shows the chosen one's view, and runs that view when the form is sent.
 //
-// A view is a function of the choice that picker.js makes. It fills its template in, and returns `run(signal)`
-// and, if it takes files, `drop(files)`.
+// A view is a function of the choice that picker.js makes. It fills its template in, and returns
+// `run(signal)` and, if it takes files, `drop(files)`.
 
 import { chatView } from "./chat.js";
 import { $ } from "./dom.js";
@@ -36,7 +36,8 @@ function showView(choice) {
 
 async function start(signal) {
   useCatalog(await fetchCatalog(signal));
-  if (matchMedia("(pointer: fine)").matches) $("view").querySelector("textarea")?.focus({ preventScroll: true });
+  if (matchMedia("(pointer: fine)").matches)
+    $("view").querySelector("textarea")?.focus({ preventScroll: true });
 }
 
 async function run(signal) {
@@ -46,7 +47,9 @@ async function run(signal) {
   if (JSON.stringify(fetched) !== JSON.stringify(catalog)) {
     useCatalog(fetched);
     const names = fetched.models.map(({ name, about }) => `${name} (${about})`).join(", ");
-    throw new Error(`The gateway's models have changed: it now serves ${names}. Check the form, and try again.`);
+    throw new Error(
+      `The gateway's models have changed: it now serves ${names}. Check the form, and try again.`,
+    );
   }
   await view.run(signal);
   $("answer").scrollIntoView({ block: "nearest" });

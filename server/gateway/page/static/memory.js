@@ -1,4 +1,4 @@
-// What outlives a reload or a step back. It belongs to the tab, so a shared computer keeps no text and no key.
+// What outlives a reload or a step back. It belongs to the tab, so a shared computer keeps no text or key.
 
 export function recall(name, otherwise) {
   try {

@@ -7,7 +7,15 @@ import { WHILE_SAMPLING, implied, settle } from "./search.js";
 
 const GROUPS = {
   Text: ["glossary", "system", "num_generate", "format", "prefix", "stop"],
-  Search: ["beam_size", "n_best", "min_length", "max_length", "length_norm", "repetition_penalty", "no_repeat_ngram_size"],
+  Search: [
+    "beam_size",
+    "n_best",
+    "min_length",
+    "max_length",
+    "length_norm",
+    "repetition_penalty",
+    "no_repeat_ngram_size",
+  ],
   Sampling: ["temperature", "top_k", "top_p", "seed"],
   Other: [],
 };
@@ -57,18 +65,28 @@ function fieldFor(option) {
   const text = typed[option.name] ?? startText(option);
   if (option.name === "glossary") return glossaryField(text, (changed) => change(option, changed));
   const control = Object.assign(controlFor(option, text), { name: option.name });
-  control.oninput = control.onchange = () => change(option, option.type === "bool" ? String(control.checked) : control.value);
+  control.oninput = control.onchange = () =>
+    change(option, option.type === "bool" ? String(control.checked) : control.value);
   return field(option.name, control, option.help);
 }
 
 function controlFor(option, value) {
   if (option.type === "bool") return element("input", { type: "checkbox", checked: value === "true" });
   if (isNumber(option)) {
-    return element("input", { type: "number", min: option.minimum, max: option.maximum, step: option.type === "int" ? 1 : "any" });
+    return element("input", {
+      type: "number",
+      min: option.minimum,
+      max: option.maximum,
+      step: option.type === "int" ? 1 : "any",
+    });
   }
   if (!option.choices) return element("input", { value, dir: "auto" });
   const select = element("select");
-  fillSelect(select, option.choices.map((choice) => [choice, choice]), value);
+  fillSelect(
+    select,
+    option.choices.map((choice) => [choice, choice]),
+    value,
+  );
   return select;
 }
 
@@ -87,7 +105,9 @@ function showEffects() {
     input.disabled = isSampling && name in WHILE_SAMPLING;
     input.placeholder = values[name] ?? start ?? "not set";
     if (input !== document.activeElement) input.value = input.disabled ? "" : (typed[name] ?? "");
-    $(`${input.id}-help`).textContent = input.disabled ? "not used while sampling; temperature 0 turns sampling off" : help;
+    $(`${input.id}-help`).textContent = input.disabled
+      ? "not used while sampling; temperature 0 turns sampling off"
+      : help;
   }
   $("options-count").textContent = Object.keys(chosen()).join(", ");
 }

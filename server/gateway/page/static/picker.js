@@ -6,8 +6,10 @@ import { recall, remember } from "./memory.js";
 const TASK_NAMES = { translation: "Translate", generation: "Chat", wrapped: "Call a model" };
 
 /**
- * Calls `show` now and after each change, which `leave` precedes. A choice is {task, name, pinned, models, languages}:
- * one model, or with the name "" all that name their languages. `pinned` is "" where the gateway may pick the model.
+ * Calls `show` with the choice now, and `leave` and then `show` at each change.
+ *
+ * A choice is {task, name, pinned, models, languages}: one model, or with the name "" all that name their
+ * languages. `pinned` is the model to ask the gateway for, or "" where it may pick one by language.
  */
 export function offerModels(catalog, show, leave) {
   const tasks = Object.keys(TASK_NAMES).filter((task) => catalog.models.some((model) => model.task === task));
@@ -18,7 +20,11 @@ export function offerModels(catalog, show, leave) {
     remember("task", task);
     remember(`${task} model`, choice.name);
     for (const button of $("tasks").children) button.setAttribute("aria-current", button.value === task);
-    fillSelect($("model"), choices.map((each) => [each.name, each.name || "Chosen by language"]), choice.name);
+    fillSelect(
+      $("model"),
+      choices.map((each) => [each.name, each.name || "Chosen by language"]),
+      choice.name,
+    );
     $("model").onchange = () => change(task, $("model").value);
     $("model-label").hidden = choices.length < 2;
     $("about").textContent = choice.name ? choice.models[0].about : "";
@@ -31,7 +37,11 @@ export function offerModels(catalog, show, leave) {
   }
 
   const button = (task) =>
-    element("button", { value: task, onclick: () => change(task, recall(`${task} model`)) }, TASK_NAMES[task]);
+    element(
+      "button",
+      { value: task, onclick: () => change(task, recall(`${task} model`)) },
+      TASK_NAMES[task],
+    );
   $("tasks").replaceChildren(...tasks.map(button));
   $("tasks").hidden = tasks.length < 2;
   const task = tasks.find((each) => each === recall("task")) ?? tasks[0];

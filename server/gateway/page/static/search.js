@@ -5,7 +5,7 @@ const ALTERNATIVES = 3;
 /** The options that a sample leaves unused, at the values that it has for them. */
 export const WHILE_SAMPLING = { beam_size: 1, n_best: 1 };
 
-const startOf = (options, name) => options.find((option) => option.name === name)?.start;
+export const startOf = (options, name) => options.find((option) => option.name === name)?.start;
 
 /**
  * What the model will use for the options that bear on each other, where the user has not set them.
@@ -21,7 +21,7 @@ export function implied(options, chosen) {
   return { isSampling, values: { temperature, n_best, ...(isSampling && WHILE_SAMPLING) } };
 }
 
-/** The options to send, and the search in words. A sample gets a seed, so that every call for it gives the same text. */
+/** The options to send, and the search in words. A sample gets a seed, so that it can be repeated. */
 export function settle(options, chosen) {
   const { isSampling, values } = implied(options, chosen);
   const all = { ...values, ...chosen, ...(isSampling && WHILE_SAMPLING) };
@@ -31,12 +31,16 @@ export function settle(options, chosen) {
   const unsampled = beam > 1 ? `beam of ${beam}` : "greedy search";
   return {
     sent: Object.fromEntries(changed.map(({ name }) => [name, all[name]])),
-    inWords: isSampling ? `one sample at temperature ${all.temperature}, seed ${JSON.stringify(all.seed)}` : unsampled,
+    inWords: isSampling
+      ? `one sample at temperature ${all.temperature}, seed ${JSON.stringify(all.seed)}`
+      : unsampled,
   };
 }
 
 /** Options as a model's `options` input takes them. */
 export function queryString(values) {
   const spelled = (value) => encodeURIComponent(String(value.rawJSON ?? value).toWellFormed());
-  return Object.entries(values).map(([name, value]) => `${name}=${spelled(value)}`).join("&");
+  return Object.entries(values)
+    .map(([name, value]) => `${name}=${spelled(value)}`)
+    .join("&");
 }

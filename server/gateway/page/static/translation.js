@@ -1,4 +1,4 @@
-// Translates a text or a file. A `job` is {choice, source, target, signal}, and the answer is plain data to show.
+// Translates a text or a file. A `job` is {choice, source, target, signal}, and an answer is data to show.
 
 import { inspectRequest } from "./attention.js";
 import { asJson, call, post, predict, predictRequest } from "./gateway.js";
@@ -6,7 +6,7 @@ import { glossaryWarnings } from "./glossary.js";
 import { settledOptions, showOptions } from "./options.js";
 import { queryString } from "./search.js";
 
-/** The gateway finds the models, and each is then called as on a model server, so the curl lines work there too. */
+/** The gateway finds the models. Each is called as on a model server, so the curl lines work there too. */
 export async function translateText(text, { choice, source, target, signal }) {
   const route = await post("ui/route", { text, source, target, model: choice.pinned }, signal);
   const answer = { results: [{ text }], warnings: [], requests: [], inspect: null, detected: route.detected };
@@ -15,7 +15,10 @@ export async function translateText(text, { choice, source, target, signal }) {
     return { ...answer, caption: `The text is already in ${route.languages[0]}.${advice}` };
   }
 
-  const legs = route.legs.map((leg) => ({ ...leg, model: choice.models.find(({ name }) => name === leg.model) }));
+  const legs = route.legs.map((leg) => ({
+    ...leg,
+    model: choice.models.find(({ name }) => name === leg.model),
+  }));
   const last = legs.at(-1);
   showOptions(choice.task, last.model.options);
   const { sent, inWords } = settledOptions();
@@ -26,7 +29,9 @@ export async function translateText(text, { choice, source, target, signal }) {
     const request = predictRequest(leg.model, "translate", { sentence, options: queryString(options) });
     const row = await predict(request, signal);
     if (!row.count) throw new Error("The options rule out every translation; loosen them.");
-    answer.results = row.translations.slice(0, row.count).map((each, rank) => ({ text: each, score: row.scores[rank] }));
+    answer.results = row.translations
+      .slice(0, row.count)
+      .map((each, rank) => ({ text: each, score: row.scores[rank] }));
     answer.warnings.push(...warningsOf(row));
     answer.requests.push(request);
     answer.inspect = inspectRequest(leg.model, sentence, options);
@@ -38,15 +43,29 @@ export async function translateText(text, { choice, source, target, signal }) {
 
 export async function translateFile(file, { choice, source = "", target = "", signal }) {
   // Or the upload would fail as if the gateway were down.
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`${file.name} is a folder, or has changed since you chose it; choose a file again.`);
-  });
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${file.name} is a folder, or has changed since you chose it; choose a file again.`);
+    });
   const { sent, inWords } = settledOptions();
   const body = new FormData();
-  const fields = { file, source, target, model: choice.pinned, options: asJson({ ...sent, n_best: undefined }) };
+  const fields = {
+    file,
+    source,
+    target,
+    model: choice.pinned,
+    options: asJson({ ...sent, n_best: undefined }),
+  };
   for (const [name, value] of Object.entries(fields)) body.append(name, value);
-  const { name, base64, summary, warnings, languages, detected } = await call({ path: "ui/file", body }, signal);
-  const download = new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name, { type: "application/octet-stream" });
+  const { name, base64, summary, warnings, languages, detected } = await call(
+    { path: "ui/file", body },
+    signal,
+  );
+  const download = new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name, {
+    type: "application/octet-stream",
+  });
   return { download, warnings, detected, caption: caption(languages, summary, "seed" in sent && inWords) };
 }
 

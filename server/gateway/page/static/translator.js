@@ -69,10 +69,26 @@ function showAnswer({ results, download, warnings, caption, requests, inspect })
   const rows = results.map(({ text, score }, rank) => {
     const isAlone = results.length === 1;
     const onchange = () => offerAttention(inspect, rank);
-    const radio = element("input", { type: "radio", name: "result", checked: rank === 0, hidden: isAlone, onchange });
+    const radio = element("input", {
+      type: "radio",
+      name: "result",
+      checked: rank === 0,
+      hidden: isAlone,
+      onchange,
+    });
     const title = "The model's score; higher is better";
-    const note = element("span", { className: "score quiet", title, hidden: isAlone }, score?.toFixed(3) ?? "");
-    return element("label", { className: "result" }, radio, element("span", { className: "text", dir: "auto" }, text), note);
+    const note = element(
+      "span",
+      { className: "score quiet", title, hidden: isAlone },
+      score?.toFixed(3) ?? "",
+    );
+    return element(
+      "label",
+      { className: "result" },
+      radio,
+      element("span", { className: "text", dir: "auto" }, text),
+      note,
+    );
   });
   $("results").replaceChildren(...rows);
   showDownload(download);
@@ -88,5 +104,10 @@ function showDownload(file) {
   const link = $("download");
   URL.revokeObjectURL(link.href);
   link.hidden = !file;
-  if (file) Object.assign(link, { href: URL.createObjectURL(file), download: file.name, textContent: `Download ${file.name}` });
+  if (file)
+    Object.assign(link, {
+      href: URL.createObjectURL(file),
+      download: file.name,
+      textContent: `Download ${file.name}`,
+    });
 }

@@ -1,4 +1,4 @@
-// Runs one piece of work at a time, and keeps the user told: that it goes on, how to stop it, and why it failed.
+// Runs one piece of work at a time, and shows that it goes on, how to stop it, and why it failed.
 
 import { $ } from "./dom.js";
 import { KeyError, abortIfFrozen } from "./gateway.js";
@@ -19,7 +19,10 @@ export async function work(task) {
   $("error").hidden = true;
   showWorking(true, "Working…");
   abortIfFrozen(own);
-  const failure = await task(own.signal).then(() => null, (error) => error);
+  const failure = await task(own.signal).then(
+    () => null,
+    (error) => error,
+  );
   own.abort();
   clearInterval(clock);
   if (own !== current) return;

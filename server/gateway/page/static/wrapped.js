@@ -22,13 +22,18 @@ export function wrappedView({ models: [model] }) {
   }
 
   async function run(signal) {
-    const inputs = Object.fromEntries([...$("inputs").querySelectorAll("textarea")].map((box) => [box.name, box.value]));
+    const inputs = Object.fromEntries(
+      [...$("inputs").querySelectorAll("textarea")].map((box) => [box.name, box.value]),
+    );
     showAnswer();
     showAnswer(await post("ui/call", { model: model.name, signature: $("signature").value, inputs }, signal));
   }
 
   function showAnswer({ outputs = {}, warnings = [], body } = {}) {
-    const entry = ([name, text]) => [element("dt", {}, name), element("dd", { className: "text", dir: "auto" }, text)];
+    const entry = ([name, text]) => [
+      element("dt", {}, name),
+      element("dd", { className: "text", dir: "auto" }, text),
+    ];
     $("results").replaceChildren(...Object.entries(outputs).flatMap(entry));
     $("hint").hidden = Boolean(body);
     showWarnings(warnings);
@@ -36,7 +41,11 @@ export function wrappedView({ models: [model] }) {
   }
 
   const kept = recall("signature");
-  fillSelect($("signature"), names.map((name) => [name, name]), names.includes(kept) ? kept : "serving_default");
+  fillSelect(
+    $("signature"),
+    names.map((name) => [name, name]),
+    names.includes(kept) ? kept : "serving_default",
+  );
   $("signature").onchange = showInputs;
   $("signature-label").hidden = names.length < 2;
   showInputs();

@@ -11,7 +11,7 @@ _DEFAULTS = {name: option.default for name, option in TRANSLATE_OPTIONS.items()}
 
 
 def save_all(folder):
-    english = {"source_lang": "en", "target_lang": "de", "target_langs": ("de", "fr")}
+    english = {"source_lang": "en", "target_lang": "de", "target_langs": ("de", "es", "fr")}
     save_translator(folder / "english", defaults=_DEFAULTS, **english)
     save_translator(folder / "spanish", defaults=_DEFAULTS, source_lang="es", target_lang="en")
     for name in "shapes", "types":

@@ -30,7 +30,7 @@ def sent_options(page):
 def test_a_newcomer_types_and_gets_a_translation(page, toys):
     page.open(toys.url)
     assert page.texts("#source option") == ["Detect language", "English", "Spanish"]
-    assert page.texts("#target option") == ["English", "French", "German"]
+    assert page.texts("#target option") == ["English", "French", "German", "Spanish"]
     page.run(ENGLISH)
     page.screenshot("translator")
     assert page.results == [f"{ENGLISH} (de){stars}" for stars in ("", "*", "**")]
@@ -51,6 +51,15 @@ def test_through_english_unchanged_and_impossible(page, toys):
     assert page.one("#caption").text.startswith("The text is already in German.")
     page.run("Дети сегодня играют в большом саду возле нашего дома.")
     assert page.error.startswith("No model translates Russian into German;") and not page.shows("#results")
+
+
+def test_a_swap_translates_the_answer_back(page, toys):
+    page.open(toys.url).choose("#target", "Spanish")
+    page.run(ENGLISH)
+    page.one("#swap").click()
+    page.wait_for_work()
+    assert page.texts("#languages :checked") == ["Spanish", "English"]
+    assert page.results[0] == f"{ENGLISH} (es) (en)"
 
 
 def test_one_model_by_name(page, toys):
