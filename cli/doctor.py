@@ -1,6 +1,7 @@
 """t2x-doctor: explains how to call a model, what will fail, and how to fix it."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -73,6 +74,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.exit(f"{parser.prog}: {_needs(error.name or '', is_comparison)}")
     except KeyboardInterrupt:
         return 130
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the report quotes text that a pipe's encoding may lack
+        sys.stdout.reconfigure(errors="backslashreplace")
     print(report)
     return 1 if report.count("error") else 0
 
