@@ -3,6 +3,7 @@
 Only its files are found as the exporter finds them. Tokenizing, the network and the search are Transformers'.
 """
 
+import string
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
@@ -169,7 +170,7 @@ class Checkpoint:
         ends = self._model.generation_config.eos_token_id
         added = list(takewhile(lambda id_: id_ not in (ends if isinstance(ends, list) else [ends]), added))
         if self._is_prompted_translator:
-            text = decoded(added).strip()
+            text = decoded(added).strip(string.whitespace)
             return text if self._tokenizer.chat_template else text.partition("\n")[0]
         # On its own, a continuation may lose its first space.
         return decoded(added) if is_chat else decoded(prompt + added).removeprefix(decoded(prompt))
