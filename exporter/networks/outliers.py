@@ -87,6 +87,6 @@ def _unscaled(norm: Norm) -> Norm:
 
 def _rotated(rows: Array) -> Array:
     """Fixed random signs and then a Hartley transform, which is quick at any width and spreads evenly."""
-    signs = np.random.RandomState(0).choice(np.float32([-1, 1]), rows.shape[-1])
+    signs = np.random.RandomState(0).choice(np.array([-1, 1], np.float32), rows.shape[-1])
     waves = np.fft.fft(rows * signs, norm="ortho")
     return (waves.real - waves.imag).astype(np.float32, copy=False)

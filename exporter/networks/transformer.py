@@ -204,7 +204,9 @@ class Transformer(tf.Module):
         ids = resize(prompts.to_tensor(-1), 1, round_up(longest, size), -1)
         memory = _no_memory(batch)
 
-        def read(start: tf.Tensor, layers: tuple[KeysAndValues, ...]) -> tuple[tf.Tensor, object]:
+        def read(
+            start: tf.Tensor, layers: tuple[KeysAndValues, ...]
+        ) -> tuple[tf.Tensor, tuple[KeysAndValues, ...]]:
             cache = Cache.for_chunk(layers, lengths, start, size)
             state = DecoderState(memory, cache, lengths, memory.padding)
             output, state = self._advance(

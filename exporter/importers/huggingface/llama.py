@@ -69,7 +69,7 @@ def load(repository: Repository, request: ImportRequest) -> ModelSpec:
         tokenizer=family.tokenizer,
         token_ids={name: id_ for name, id_ in family.usual.items() if name.endswith("_token_id")},
         vocab_size=sizes.vocab,
-        positions=positions.count,
+        positions=positions.most,
     )
 
 

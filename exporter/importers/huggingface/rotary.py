@@ -14,7 +14,7 @@ _USUAL_BASE = 10_000.0
 
 class Positions(NamedTuple):
     frequencies: Array  # [depth / 2]
-    count: int  # how many the model holds
+    most: int  # how many the model holds
     attention_factor: float = 1.0  # multiplies both queries and keys
 
 
@@ -34,7 +34,7 @@ def read_positions(config: Config, depth: int, usual_count: int) -> Positions:
     # Rounded as Transformers rounds them, since a position in the thousands multiplies any difference.
     exponents = np.arange(0, depth, 2, dtype=np.float32) / depth
     frequencies = 1 / (_base(rope) ** exponents.astype(np.float64)).astype(np.float32)
-    return _SCALINGS[kind](rope, Positions(frequencies, count))
+    return _SCALINGS[kind](rope, Positions(frequencies.astype(np.float32), count))
 
 
 def _linear(rope: Config, plain: Positions) -> Positions:
@@ -43,7 +43,7 @@ def _linear(rope: Config, plain: Positions) -> Positions:
 
 def _llama3(rope: Config, plain: Positions) -> Positions:
     """Slows the pairs that turn few times over the positions of the first training."""
-    turns = plain.frequencies * (rope.size("original_max_position_embeddings", plain.count) / math.tau)
+    turns = plain.frequencies * (rope.size("original_max_position_embeddings", plain.most) / math.tau)
     few = _above(rope, "low_freq_factor", 0)
     many = _above(rope, "high_freq_factor", few)
     return plain._replace(
@@ -53,8 +53,8 @@ def _llama3(rope: Config, plain: Positions) -> Positions:
 
 def _yarn(rope: Config, plain: Positions) -> Positions:
     """As `_llama3`, but even in a pair's number and not in its turns. It also sharpens attention."""
-    original, pairs = rope.size("original_max_position_embeddings", plain.count), len(plain.frequencies)
-    factor = _above(rope, "factor", 0, plain.count / original)
+    original, pairs = rope.size("original_max_position_embeddings", plain.most), len(plain.frequencies)
+    factor = _above(rope, "factor", 0, plain.most / original)
 
     def pair_that_turns(name: str, usual: float) -> float:
         return pairs * math.log(original / (_above(rope, name, 0, usual) * math.tau), _base(rope))
@@ -70,11 +70,11 @@ def _yarn(rope: Config, plain: Positions) -> Positions:
     over, under = rope.get("mscale", float, 0.0), rope.get("mscale_all_dim", float, 0.0)
     usual = sharpening(over) / sharpening(under) if over > 0 and under > 0 else sharpening(1)
     # Qwen's users add this scaling by hand, and leave max_position_embeddings as it was.
-    count = max(plain.count, int(min(original * factor, np.iinfo(np.int32).max)))
+    count = max(plain.most, int(min(original * factor, np.iinfo(np.int32).max)))
     return Positions(_slowed(plain, factor, shares), count, _above(rope, "attention_factor", 0, usual))
 
 
-def _slowed(plain: Positions, factor: float, shares: Array) -> Array:
+def _slowed(plain: Positions, factor: float, shares: np.ndarray) -> Array:
     """A pair with a share of 1 or more turns `factor` times slower, and one with 0 or less as before."""
     shares = np.clip(shares, 0, 1)
     return plain.frequencies / factor * shares + plain.frequencies * (1 - shares)

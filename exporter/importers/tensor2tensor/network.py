@@ -157,12 +157,14 @@ class NetworkReader:
             Dense(take(f"{inner}/{part}/kernel", self._width, self._channels)) for part in "qkv"
         )
         output = Dense(take(f"{inner}/output_transform/kernel", self._channels, self._width))
-        tables = []
+        keys = values = None
         if relative:
             rows = 2 * self._hparams.size("max_relative_position") + 1
             stem = f"{inner}/dot_product_attention_relative/relative_positions"
-            tables = [take(f"{stem}_{part}/embeddings", rows, self._depth) for part in ("keys", "values")]
-        return Attention(self._norm(scope), query, key, value, output, *tables)
+            keys, values = (
+                take(f"{stem}_{part}/embeddings", rows, self._depth) for part in ("keys", "values")
+            )
+        return Attention(self._norm(scope), query, key, value, output, keys, values)
 
     def _biased(self, scope: str, inputs: int, outputs: int) -> Dense:
         take = self._weights.take
