@@ -1,10 +1,12 @@
 """One export of t5-small: start-up, memory, each job over each transport, and growth."""
 
 import argparse
+import re
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from html import escape
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -36,6 +38,12 @@ def first_request(server: RunningServer, sentence: str) -> None:
 
 def jobs(server: RunningServer, lines: list[str]) -> None:
     some = lines[:32]
+    longest = [max(re.findall("[A-Za-z]+", line), key=len) for line in some]
+    glossary = {word: word.title() for word in longest}
+    marked = [
+        f"<p>{escape(line, quote=False).replace(word, f'<b>{word}</b>', 1)}</p>"
+        for line, word in zip(some, longest, strict=True)
+    ]
     work: dict[str, Callable[[Translator], Any]] = {
         "translate 1": lambda translator: translator.translate(some[:1]),
         "translate 32": lambda translator: translator.translate(some),
@@ -43,6 +51,8 @@ def jobs(server: RunningServer, lines: list[str]) -> None:
         "sample 32": lambda translator: translator.translate(some, temperature=1.0, top_k=50, seed=1),
         "score 32": lambda translator: translator.score(zip(some, some, strict=True)),
         "32 as one paragraph": lambda translator: translator.translate([" ".join(some)]),
+        "32 as an HTML page": lambda translator: translator.translate(["".join(marked)], format="html"),
+        "32 with a term each": lambda translator: translator.translate(some, glossary=glossary),
     }
     for url in (server.rest_url, server.grpc_url):
         with Translator(url, model="model") as translator:
@@ -84,7 +94,7 @@ def main() -> None:
         with ExitStack() as stack:
             seconds, server = timed(lambda: stack.enter_context(serve_export(folder, *server_flags())))
             print(
-                f"load and warm-up {seconds:.0f} s, {megabytes(server) - empty:.0f} MB above an empty server"
+                f"load and warm-up {seconds:.1f} s, {megabytes(server) - empty:.0f} MB above an empty server"
             )
             first_request(server, lines[0])
             if args.start_only:
