@@ -19,14 +19,9 @@ _PARSER = Parser({"maximum_depth": _MAX_DEPTH})
 _QUOTED = r"'[{}](?:[^']|'')*'"
 
 
-class Sentence(NamedTuple):
+class Words(NamedTuple):
     source: str
-    in_plural: bool = False  # where # is the number
-
-
-class _Words(NamedTuple):
-    source: str
-    in_plural: bool
+    in_plural: bool  # where # is the number
 
 
 class _Count(NamedTuple):
@@ -43,22 +38,22 @@ class _Choice(NamedTuple):
     end: str
 
 
-_Node = str | _Words | _Count | _Choice
+_Node = str | Words | _Count | _Choice
 _Tokens = Iterator[tuple[int, dict[str, str]]]
 
 
-def sentences(message: str, language: str | None) -> list[str | Sentence]:
-    """The sentences, and the syntax between them. Raises UnfitError."""
+def sentences(message: str, language: str | None) -> list[str | Words]:
+    """The words of each sentence, and the syntax between them. Raises UnfitError."""
     tokens: list[dict[str, str]] = []
     try:
         _PARSER.parse(message, tokens)
     except SyntaxError as error:
         raise UnfitError(f"The ICU message is malformed: {error}.") from None
-    parts: list[str | Sentence] = []
+    parts: list[str | Words] = []
     count = 0
     for part in _hoisted(_read(enumerate(tokens), None, language), None, 0):
         parts.append(part)
-        if (count := count + isinstance(part, Sentence)) > MAX_SENTENCES:
+        if (count := count + isinstance(part, Words)) > MAX_SENTENCES:
             raise UnfitError(f"The ICU message makes more than {MAX_SENTENCES} sentences; split it.")
     return parts
 
@@ -72,7 +67,7 @@ def _read(tokens: _Tokens, count: _Count | None, language: str | None) -> list[_
         if token["type"] == "syntax":
             nodes.append(_read_argument(tokens, number, language))
         else:
-            nodes.append(count if count and token["type"] == "hash" else _Words(token["text"], bool(count)))
+            nodes.append(count if count and token["type"] == "hash" else Words(token["text"], bool(count)))
     return nodes
 
 
@@ -93,14 +88,12 @@ def _read_argument(tokens: _Tokens, number: int, language: str | None) -> _Node:
         at = selectors.index("other")
         before, nodes = branches[at]
         head, _, tail = before.rpartition("other")
-        heads = [head, *["} "] * len(missing)]
-        branches[at : at + 1] = (
-            (head + name + tail, nodes) for head, name in zip(heads, [*missing, "other"], strict=True)
-        )
+        branches[at] = head + missing[0] + tail, nodes
+        branches[at + 1 : at + 1] = [(f"}} {name}{tail}", nodes) for name in [*missing[1:], "other"]]
     return _Choice(number, seen["type"] != "select", branches, syntax) if branches else syntax
 
 
-def _hoisted(nodes: list[_Node], inside: _Choice | None, depth: int) -> Iterator[str | Sentence]:
+def _hoisted(nodes: list[_Node], inside: _Choice | None, depth: int) -> Iterator[str | Words]:
     if depth >= _MAX_DEPTH - 1:
         raise UnfitError("The ICU message has too many plurals and selects; split it.")
     for index, choice in enumerate(nodes):
@@ -111,14 +104,14 @@ def _hoisted(nodes: list[_Node], inside: _Choice | None, depth: int) -> Iterator
             yield choice.end
             return
     plural = inside.number if inside and inside.is_plural else None
-    yield Sentence("".join(_moved(node, plural) for node in nodes), plural is not None)
+    yield Words("".join(_moved(node, plural) for node in nodes), plural is not None)
 
 
 def _moved(node: _Node, plural: int | None) -> str:
     """As it is spelled directly under that plural, or under none. Only there is a # quoted to be text."""
     if isinstance(node, _Count):
         return "#" if node.choice == plural else node.in_full
-    if not isinstance(node, _Words):
+    if not isinstance(node, Words):
         return str(node)
     if node.in_plural == (plural is not None):
         return node.source

@@ -12,7 +12,8 @@ from t2x.client._documents import files
 from t2x.client._documents.kinds import KINDS, choose_kind
 from t2x.client._documents.passages import Context, MalformedError
 from t2x.client._documents.report import FileReport
-from t2x.client._documents.rewriting import Answer, Rewriter
+from t2x.client._documents.rewriting import Rewriter
+from t2x.client._documents.rows import Answer
 from t2x.client._errors import InputError
 from t2x.client._languages import standard_tag
 from t2x.client._results import Translation

@@ -64,18 +64,17 @@ class Message:
     """`texts` are its sentences, and `assemble` makes a message of their translations."""
 
     def __init__(self, text: Text, dialect: Dialect) -> None:
-        self._held, self._fault = marks_of(paired(text)), ""
-        numbers = iter(range(len(self._held)))
+        held = marks_of(paired(text))
+        self._held, self._fault = held, ""
+        numbers = iter(range(len(held)))
         source = "".join(piece if isinstance(piece, str) else f"\0{next(numbers)}\0" for piece in text)
-        self._parts: list[str | _Sentence] = [_Sentence(source, dialect._replace(icu=False), self._held)]
+        self._parts: list[str | _Sentence] = [_Sentence(source, False, dialect._replace(icu=False), held)]
         if dialect.icu or has_branches(source):
             from t2x.client._documents import icu  # its parser is in the extra
 
             try:
                 self._parts = [
-                    part
-                    if isinstance(part, str)
-                    else _Sentence(part.source, dialect._replace(icu=True), self._held, part.in_plural)
+                    part if isinstance(part, str) else _Sentence(*part, dialect._replace(icu=True), held)
                     for part in icu.sentences(source, dialect.language)
                 ]
             except UnfitError as error:
@@ -99,7 +98,7 @@ class Message:
 
 
 class _Sentence:
-    def __init__(self, source: str, dialect: Dialect, held: list[Mark], in_plural: bool = False) -> None:
+    def __init__(self, source: str, in_plural: bool, dialect: Dialect, held: list[Mark]) -> None:
         self._source, self._dialect, self._held, self._in_plural = source, dialect, held, in_plural
         # In quotes, an argument is text to ICU and a placeholder to others. Kept whole, it suits both.
         own = [r"'\{\w+\}'"]
@@ -176,12 +175,8 @@ class _Sentence:
             raise UnfitError(
                 "The translation reorders placeholders that have no numbers; number or name them."
             )
-        return [
-            f"%{piece.data}${piece.source[1:]}"
-            if isinstance(piece, Mark) and piece in self._unnumbered
-            else piece
-            for piece in text
-        ]
+        numbered: dict[Piece, str] = {mark: f"%{mark.data}${mark.source[1:]}" for mark in self._unnumbered}
+        return [numbered.get(piece, piece) for piece in text]
 
 
 def _unclosed_as_word(piece: Piece) -> Piece:

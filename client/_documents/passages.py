@@ -1,6 +1,7 @@
 """What a kind of document is given, what it yields, and how it refuses."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,11 @@ def too_deep(line: int | None) -> MalformedError:
 
 def line_at(text: str, place: int) -> int:
     return text.count("\n", 0, place) + 1
+
+
+def line_starts(text: str) -> list[int]:
+    """The place of each line, by its number from 1."""
+    return [0, 0, *accumulate(len(line) + 1 for line in text.split("\n"))]
 
 
 def character_places(data: bytes) -> Sequence[int]:

@@ -1,21 +1,12 @@
 """Puts translations in the place of a file's passages, and copies all the rest."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
-from typing import NamedTuple
 
-from t2x.client._documents.markup import Mark, Piece, Text, has_words, joined, paired, spelled
+from t2x.client._documents.markup import Mark, Piece, has_words, joined, paired, spelled
 from t2x.client._documents.passages import Passage, UnfitError
 from t2x.client._documents.report import FileReport, Remark
-from t2x.client._documents.rows import Row
-
-
-class Answer(NamedTuple):
-    text: str
-    warnings: list[str]
-    error: str | None = None
+from t2x.client._documents.rows import Answer, Row
 
 
 class Rewriter:
@@ -35,32 +26,32 @@ class Rewriter:
         return (row.text for rows in self._rows for row in rows if row)
 
     def rewrite(self, answers: Mapping[str, Answer], report: FileReport) -> str:
+        faults: dict[int, str] = {}
         # From the end, so that a passage is done before the one around it.
-        failures: list[Remark] = []
-        warnings: list[Remark] = []
         for index in reversed(range(len(self._passages))):
-            rows = [row for row in self._rows[index] if row]
             try:
                 self._write(index, answers)
             except UnfitError as error:
-                passage = self._passages[index]
+                faults[index] = str(error)
+        line, place = 1, 0
+        for index, passage in enumerate(self._passages):
+            line, place = line + self._text.count("\n", place, passage.start), passage.start
+            if index in faults:
                 quote = " ".join(spelled(passage.texts[0]).split())[:40] if passage.texts else ""
                 named = f" It begins {quote!r}." if self._part else ""  # a line says little in an archive
-                failures.append(self._remark(index, f"{error}{named}"))
+                report.failures.append(Remark(line, faults[index] + named, self._part))
                 report.units += 1
-                continue
-            said = (row.in_own_words(warning) for row in rows for warning in answers[row.text].warnings)
-            warnings += reversed([self._remark(index, warning) for warning in dict.fromkeys(said)])
-            report.units += bool(rows)
-        report.failures += reversed(failures)
-        report.warnings += reversed(warnings)
+            elif rows := [row for row in self._rows[index] if row]:
+                said = (row.in_own_words(warning) for row in rows for warning in answers[row.text].warnings)
+                report.warnings += (Remark(line, warning, self._part) for warning in dict.fromkeys(said))
+                report.units += 1
         return self._spliced(0, len(self._text), 0)
 
     def _write(self, index: int, answers: Mapping[str, Answer]) -> None:
         passage = self._passages[index]
         sources = [paired(joined(text)) for text in passage.texts]
         texts = [
-            _translation(row, answers[row.text]) if row else source
+            row.read(answers[row.text]) if row else source
             for row, source in zip(self._rows[index], sources, strict=True)
         ]
         if passage.adds or not texts or texts != sources:
@@ -83,16 +74,3 @@ class Rewriter:
                 parts += self._text[start : passage.start], self._written[index]
                 start = passage.end
         return "".join([*parts, self._text[start:end]])
-
-    def _remark(self, index: int, message: str) -> Remark:
-        return Remark(bisect_left(self._line_ends, self._starts[index]) + 1, message, self._part)
-
-    @cached_property
-    def _line_ends(self) -> list[int]:
-        return [found.start() for found in re.finditer("\n", self._text)]
-
-
-def _translation(row: Row, answer: Answer) -> Text:
-    if answer.error:
-        raise UnfitError(answer.error)
-    return row.read(answer.text)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from t2x.client._documents.markup import Mark, Piece, Role, Text, joined, marked, trimmed
 from t2x.client._documents.passages import UnfitError
@@ -17,6 +18,12 @@ _TAGS = {
 _TAG = re.compile(r"(?i)(\{(?:count)?\d+\}|</?g\d+>|<x\d+/>|<br>)")
 # Line ends, and what XML cannot hold. A model may write one only where its source has it.
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+class Answer(NamedTuple):
+    text: str
+    warnings: list[str]
+    error: str | None = None
 
 
 class Row:
@@ -43,10 +50,12 @@ class Row:
             parts.append(tag)
         self.text = "".join(parts)
 
-    def read(self, answer: str) -> Text:
+    def read(self, answer: Answer) -> Text:
         """Raises UnfitError unless the answer has words, and each mark once and nested as it was."""
-        answer = _CONTROL.sub(lambda found: found[0] if found[0] in self.text else " ", answer).strip()
-        parts = _TAG.split(answer) if self._pieces else [answer]
+        if answer.error:
+            raise UnfitError(answer.error)
+        written = _CONTROL.sub(lambda found: found[0] if found[0] in self.text else " ", answer.text).strip()
+        parts = _TAG.split(written) if self._pieces else [written]
         if not any(map(str.isalnum, "".join(parts[::2]))):
             raise UnfitError("The translation has no words.")
         tags = [tag.lower() for tag in parts[1::2]]

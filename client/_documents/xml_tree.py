@@ -8,7 +8,7 @@ from typing import Any
 from xml.parsers import expat
 
 from t2x.client._documents.markup import Mark, Role, Text
-from t2x.client._documents.passages import MAX_DEPTH, MalformedError, character_places, too_deep
+from t2x.client._documents.passages import MAX_DEPTH, MalformedError, character_places, line_at, too_deep
 
 ATTRIBUTE = re.compile(r"""([^\s=/<>"']+)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""")
 
@@ -59,8 +59,8 @@ class Element:
         return [Mark(self.start_tag, Role.OPEN, self.tag), *inner, Mark(end_tag, Role.CLOSE, self.tag)]
 
 
-def parse(text: str) -> Element:
-    """The root element. Raises MalformedError."""
+def parse(text: str, root_name: str | None = None) -> Element:
+    """The root element, which must have the name if one is given. Raises MalformedError."""
     events = _events(text)
     opened = [Element(text, "", {}, 0, 0)]
     # Every character belongs to an event, so each ends where the next starts.
@@ -76,7 +76,10 @@ def parse(text: str) -> Element:
             content.append(value[0])
         elif value[0] not in ("<![CDATA[", "]]>"):
             content.append(Mark(text[start:end], Role.WORD if text[start] == "&" else Role.SIGN))
-    return next(opened[0].children())
+    root = next(opened[0].children())
+    if root_name not in (None, root.name):
+        raise MalformedError(line_at(text, root.start), f"expected <{root_name}>, not <{root.tag}>")
+    return root
 
 
 def _events(text: str) -> list[tuple[int, str, Any]]:

@@ -7,7 +7,7 @@ from functools import partial
 from t2x.client._documents import xml_tree
 from t2x.client._documents.markup import Text, joined, spelled
 from t2x.client._documents.messages import Dialect, message_passage
-from t2x.client._documents.passages import Context, MalformedError, Passage, line_at
+from t2x.client._documents.passages import Context, Passage
 from t2x.client._documents.xml_tree import Element
 
 _SYNTAX = re.compile(r'\\u[0-9A-Fa-f]{4}|\\.|"|[ \t\n]+', re.DOTALL)
@@ -17,9 +17,7 @@ _CDATA = re.compile(r"\s*<!\[CDATA\[(?:(?!\]\]>).)*\]\]>\s*", re.DOTALL)
 
 
 def passages(text: str, context: Context) -> Iterator[Passage]:
-    root = xml_tree.parse(text)
-    if root.name != "resources":
-        raise MalformedError(line_at(text, root.start), f"expected <resources>, not <{root.tag}>")
+    root = xml_tree.parse(text, "resources")
     for element in root.children():
         kind = element.attributes.get("type") if element.name == "item" else element.name
         if kind not in ("string", "plurals", "string-array", "array"):

@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from t2x.client._documents import files, xml_tree
-from t2x.client._documents.markup import Mark, Piece, Role, Text, paired, words_of
+from t2x.client._documents.markup import Mark, Role, Text, paired, words_of
 from t2x.client._documents.passages import MAX_BYTES, Context, MalformedError, Passage
 from t2x.client._documents.xml_tree import Element
 
@@ -110,9 +110,8 @@ def _items(elements: list[Element], prefix: str) -> list[Mark | _Words]:
         element = elements[index]
         last, role = fields.get(index, (index, None))
         if role:
-            items.append(
-                Mark(element.document[element.start : elements[last].end], role, "field", element.start)
-            )
+            source = element.document[element.start : elements[last].end]
+            items.append(Mark(source, role, "field", element.start))
         elif element.tag == f"{prefix}r":
             items += _run(element)
         elif element.name in _CONTAINERS or element.name == "sdt":
@@ -156,9 +155,8 @@ def _fields(elements: list[Element]) -> dict[int, tuple[int, Role]]:
                 found[opened[-1][0]] = index, Role.BREAK
             elif opened:
                 begin, separate = opened.pop()
-                if begin < separate < index and any(
-                    "HYPERLINK" in each.source for each in elements[begin:separate]
-                ):
+                is_link = any("HYPERLINK" in each.source for each in elements[begin:separate])
+                if is_link and separate < index:
                     found |= {begin: (separate, Role.OPEN), index: (index, Role.CLOSE)}
                 else:
                     found[begin] = index, Role.WORD
@@ -183,28 +181,22 @@ def _with_looks(items: list[Mark | _Words], base_look: str) -> Text:
         run = list(group)
         pieces: Text = [item.string if isinstance(item, _Words) else item for item in run]
         if isinstance(run[0], _Words) and look != base_look:
-            pieces = [
-                Mark("", Role.OPEN, _FORMAT, data=run[0].properties),
-                *pieces,
-                Mark("", Role.CLOSE, _FORMAT),
-            ]
+            opening = Mark("", Role.OPEN, _FORMAT, data=run[0].properties)
+            pieces = [opening, *pieces, Mark("", Role.CLOSE, _FORMAT)]
         text += pieces
     return text
 
 
 def _write(prefix: str, base_properties: str, text: Text) -> str:
-    properties = [base_properties]
-
-    def write(piece: Piece) -> str:
+    properties, written = [base_properties], []
+    for piece in text:
         if isinstance(piece, str):
             words = f'<{prefix}t xml:space="preserve">{xml_tree.escape(piece)}</{prefix}t>'
-            return f"<{prefix}r>{properties[-1]}{words}</{prefix}r>"
-        if piece.name != _FORMAT:
-            return f"{piece.data}{piece.source}</{prefix}r>" if piece.data else piece.source
-        if piece.role is Role.OPEN:
+            written.append(f"<{prefix}r>{properties[-1]}{words}</{prefix}r>")
+        elif piece.name != _FORMAT:
+            written.append(f"{piece.data}{piece.source}</{prefix}r>" if piece.data else piece.source)
+        elif piece.role is Role.OPEN:
             properties.append(piece.data)
         else:
             properties.pop()
-        return ""
-
-    return "".join(map(write, text))
+    return "".join(written)

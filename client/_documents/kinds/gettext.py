@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import accumulate
 from typing import NamedTuple
 
 import polib
@@ -14,7 +13,7 @@ from babel.messages.plurals import get_plural
 
 from t2x.client._documents.markup import Mark, Role, Text, marks_of, spelled
 from t2x.client._documents.messages import Dialect, Message
-from t2x.client._documents.passages import Context, MalformedError, Passage, line_at, replacement
+from t2x.client._documents.passages import Context, MalformedError, Passage, line_at, line_starts, replacement
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 # polib overlooks a string that is not closed.
@@ -42,11 +41,11 @@ def passages(text: str, context: Context) -> Iterator[Passage]:
     header = _HEADER.search(text)
     plurals = _read_plurals(fields["Plural-Forms"], line_at(text, header.start()) if header else 1)
     yield from _header(text, header, fields, catalogue.metadata)
-    line_starts = [0, 0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    starts = line_starts(text)
     for entry in catalogue:
         if entry.obsolete:
             continue
-        start = line_starts[entry.linenum]
+        start = starts[entry.linenum]
         if not (msgstr := _MSGSTR.search(text, start)):
             raise MalformedError(max(entry.linenum, 1), "the entry has no msgstr")
         if not (entry.msgstr or any(entry.msgstr_plural.values())):

@@ -3,16 +3,16 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from html.parser import HTMLParser
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from t2x.client._documents.files import declarations
 from t2x.client._documents.kinds import HTML_ENCODING
 from t2x.client._documents.markup import Mark, Piece, Role, Text, joined, marked, spelled, trimmed
-from t2x.client._documents.passages import Context, MalformedError, Passage, replacement
+from t2x.client._documents.passages import Context, MalformedError, Passage, line_starts, replacement
 from t2x.client._documents.xml_tree import ATTRIBUTE, with_attribute
 
 _BLOCKS = re.compile(
@@ -39,13 +39,13 @@ class _Token(NamedTuple):
     start: int
     role: Role | None  # None for text
     name: str = ""
-    attributes: dict[str, str | None] | None = None
+    attributes: Mapping[str, str] = {}
 
 
 class _Tokenizer(HTMLParser):
     def __init__(self, text: str) -> None:
         super().__init__()
-        self._line_starts = [0, 0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+        self._line_starts = line_starts(text)
         self.tokens: list[_Token] = []
         try:
             self.feed(text)
@@ -55,10 +55,10 @@ class _Tokenizer(HTMLParser):
         self.tokens.append(_Token(len(text), Role.SIGN))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._note(Role.SIGN if _VOID.fullmatch(tag) else Role.OPEN, tag, dict(attrs))
+        self._note(Role.SIGN if _VOID.fullmatch(tag) else Role.OPEN, tag, attrs)
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._note(Role.SIGN, tag, dict(attrs))
+        self._note(Role.SIGN, tag, attrs)
 
     def handle_endtag(self, tag: str) -> None:
         self._note(Role.CLOSE, tag)
@@ -71,10 +71,9 @@ class _Tokenizer(HTMLParser):
 
     handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
 
-    def _note(
-        self, role: Role | None, name: str = "", attributes: dict[str, str | None] | None = None
-    ) -> None:
+    def _note(self, role: Role | None, name: str = "", attrs: Sequence[tuple[str, str | None]] = ()) -> None:
         line, column = self.getpos()
+        attributes = {key: value or "" for key, value in attrs}
         self.tokens.append(_Token(self._line_starts[line] + column, role, name, attributes))
 
 
@@ -87,7 +86,7 @@ def passages(text: str, context: Context, offset: int = 0) -> Iterator[Passage]:
     while index < len(tokens) - 1:
         token, start = tokens[index], offset + tokens[index].start
         is_kept = _is_kept(token) or bool(token.role is Role.OPEN and _INDEX.match(text, token.start))
-        if token.attributes is not None and not _forbids(token):
+        if token.name and token.role is not Role.CLOSE and not _forbids(token):
             yield from _attributes(token, text[token.start : tokens[index + 1].start], start, context)
         index = ends[index] if is_kept else index + 1
         source = text[token.start : tokens[index].start]
@@ -149,10 +148,8 @@ def _element_ends(tokens: list[_Token]) -> dict[int, int]:
 
 
 def _forbids(token: _Token) -> bool:
-    facts = token.attributes or {}
-    return (facts.get("translate") or "").lower() == "no" or "notranslate" in (
-        facts.get("class") or ""
-    ).split()
+    facts = token.attributes
+    return facts.get("translate", "").lower() == "no" or "notranslate" in facts.get("class", "").split()
 
 
 def _is_kept(token: _Token) -> bool:
@@ -177,13 +174,13 @@ def _passage(run: Text, end: int) -> Iterator[Passage]:
 
 
 def _attributes(token: _Token, source: str, start: int, context: Context) -> Iterator[Passage]:
-    facts = token.attributes or {}
+    facts = token.attributes
     if token.name == "html" and context.target_lang:
         tag = with_attribute(source, "lang", context.target_lang)
         tag = with_attribute(tag, "xml:lang", context.target_lang) if "xml:lang" in facts else tag
         yield replacement(start, start + len(source), tag)
         return
-    is_summary = token.name == "meta" and _SUMMARY.fullmatch(facts.get("name") or facts.get("property") or "")
+    is_summary = token.name == "meta" and _SUMMARY.fullmatch(facts.get("name") or facts.get("property", ""))
     for found in ATTRIBUTE.finditer(source):
         if found[1].lower() in _READ or (is_summary and found[1].lower() == "content"):
             quote = found[2][0] if found[2][0] in "\"'" else ""

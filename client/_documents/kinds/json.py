@@ -11,10 +11,7 @@ from t2x.client._documents.passages import MAX_DEPTH, Context, MalformedError, P
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
 _EXTENSION_KEYS = {"message", "description", "placeholders"}
-
-
-class _Object(NamedTuple):
-    members: list[tuple[str, Any]]  # a key may occur twice
+_Object = tuple  # of (key, value) pairs, since a key may occur twice
 
 
 class String(NamedTuple):
@@ -57,8 +54,8 @@ def _walk(value: Any, key: str, is_message: bool, main_key: str) -> Iterator[tup
     if isinstance(value, str):
         yield value, key, is_message
     elif isinstance(value, _Object):
-        is_entry = isinstance(dict(value.members).get(main_key), str)
-        for name, member in value.members:
+        is_entry = isinstance(dict(value).get(main_key), str)
+        for name, member in value:
             yield name, None, False
             is_metadata = name.startswith("@") or name == "$schema" or (is_entry and name != main_key)
             yield from _walk(member, name, is_message and not is_metadata, main_key)
@@ -69,8 +66,8 @@ def _walk(value: Any, key: str, is_message: bool, main_key: str) -> Iterator[tup
 
 def _is_of_browser_extension(root: Any) -> bool:
     return isinstance(root, _Object) and all(
-        isinstance(entry, _Object) and {"message"} <= dict(entry.members).keys() <= _EXTENSION_KEYS
-        for _, entry in root.members
+        isinstance(entry, _Object) and {"message"} <= dict(entry).keys() <= _EXTENSION_KEYS
+        for _, entry in root
     )
 
 

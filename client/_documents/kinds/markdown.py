@@ -131,19 +131,16 @@ def _keeping_first_line(opening: str, write: Callable[[Text], str], text: Text) 
 
 def _between_directives(text: str, events: list[_Event]) -> Iterator[list[_Event]]:
     """A directive's line is left as it is, and parts the paragraph."""
-    lines: list[list[_Event]] = [[]]
-    depth = 0
+    runs: list[list[_Event]] = [[]]
+    depth, starts_line, in_directive = 0, True, False
     for event in events:
-        lines[-1].append(event)
+        if starts_line and (in_directive := bool(_DIRECTIVE.match(text, event.start))):
+            runs.append([])
+        if not in_directive:
+            runs[-1].append(event)
         depth += event.step
-        if event.name == "SoftBreak" and not depth:
-            lines.append([])
-    for is_directive, group in groupby(
-        filter(None, lines), lambda line: bool(_DIRECTIVE.match(text, line[0].start))
-    ):
-        run = [event for line in group for event in line]
-        if not is_directive:
-            yield run[:-1] if run[-1].name == "SoftBreak" else run
+        starts_line = event.name == "SoftBreak" and not depth
+    return (run[:-1] if run[-1].name == "SoftBreak" else run for run in runs if run)
 
 
 def _passage(text: str, events: list[_Event], block: _Event) -> Passage:
@@ -182,17 +179,13 @@ def _pieces(text: str, events: list[_Event]) -> Iterator[Piece]:
         elif event.step < 0:
             opening, content_start = opened.pop()
             closing = text[place:end].lstrip(" \t")
-            if (opening.facts or {}).get("link_type") in (
-                "Shortcut",
-                "Collapsed",
-            ):  # its text names its target
-                closing = f"][{text[content_start:place]}]"
+            if (opening.facts or {}).get("link_type") in ("Shortcut", "Collapsed"):
+                closing = f"][{text[content_start:place]}]"  # its text names its target
             yield Mark(closing, Role.CLOSE, event.name)
         elif event.name == "Text":
             source = text[event.start : end]
-            yield (
-                html.read_entity(source) if source != event.facts and source.startswith("&") else event.facts
-            )
+            is_entity = source != event.facts and source.startswith("&")
+            yield html.read_entity(source) if is_entity else event.facts
         elif event.name == "InlineHtml":
             yield html.read_tag(text[event.start : end], event.start)
         else:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from t2x.client._documents.kinds.html import read_entity
 from t2x.client._documents.markup import (
     Mark,
-    Piece,
     Role,
     Text,
     has_words,
@@ -63,10 +62,8 @@ def passages(text: str, context: Context) -> Iterator[Passage]:
         else:
             sentences.append([line])
     for lines in sentences:
-        write = partial(
-            _write, lines, [text[one.end : other.start] for one, other in pairwise(lines)], is_vtt
-        )
-        yield Passage(lines[0].start, lines[-1].end, [_together(lines)], write)
+        gaps = [text[one.end : other.start] for one, other in pairwise(lines)]
+        yield Passage(lines[0].start, lines[-1].end, [_together(lines)], partial(_write, lines, gaps, is_vtt))
 
 
 def _lines(text: str, is_vtt: bool) -> Iterator[_Line]:
@@ -88,9 +85,8 @@ def _lines(text: str, is_vtt: bool) -> Iterator[_Line]:
                 before, core, after = trimmed(marked([line[0]], _TAG, _read_tag))
                 start, end = line.start() + len(spelled(before)), line.end() - len(spelled(after))
                 if core:
-                    yield _Line(
-                        start, end, marked(core, _ENTITY, read_entity) if is_vtt else core, cue, times, voice
-                    )
+                    core = marked(core, _ENTITY, read_entity) if is_vtt else core
+                    yield _Line(start, end, core, cue, times, voice)
 
 
 def _no_timing(text: str, line: re.Match[str]) -> MalformedError:
@@ -112,19 +108,12 @@ def _read_tag(tag: str) -> Mark:
 
 def _goes_on(lines: list[_Line], line: _Line) -> bool:
     last, words = lines[-1], words_of(line.text)
-    if (
-        line.voice != last.voice
-        or _STARTS.match(words)
-        or not (has_words(last.text) and has_words(line.text))
-    ):
+    if line.voice != last.voice or _STARTS.match(words) or not all(map(has_words, (last.text, line.text))):
         return False
     if line.cue != last.cue:
         marks = (mark for each in (*lines, line) for mark in marks_of(each.text))
         is_bound = any(mark.role is Role.SIGN and mark.name for mark in marks)  # to the cue that it is in
-        if (
-            is_bound
-            or not 0 <= line.times[0] - last.times[0] <= last.times[1] - last.times[0] + _LONGEST_PAUSE
-        ):
+        if is_bound or not last.times[0] <= line.times[0] <= last.times[1] + _LONGEST_PAUSE:
             return False
     ending = words_of(last.text)
     return not _ENDS.search(ending) or (ending.endswith(("...", "…")) and words.lstrip(".… ")[:1].islower())
@@ -158,7 +147,7 @@ def _deal(text: Text, like: list[Text]) -> list[Text]:
     opened: list[Mark] = []
     lines: list[Text] = []
     for share in deal(text, like, breaks_words=True):
-        line: list[Piece] = [*opened, *share]
+        line: Text = [*opened, *share]
         for mark in marks_of(share):
             if mark.role is Role.OPEN:
                 opened.append(mark)

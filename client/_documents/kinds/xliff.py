@@ -7,33 +7,23 @@ from collections.abc import Iterator
 from t2x.client._documents import xml_tree
 from t2x.client._documents.markup import Mark, Role, Text, marks_of, paired, spelled
 from t2x.client._documents.messages import Dialect, message_passage
-from t2x.client._documents.passages import Context, MalformedError, Passage, UnfitError, line_at, replacement
+from t2x.client._documents.passages import Context, Passage, UnfitError, replacement
 from t2x.client._documents.xml_tree import Element, with_attribute
 
 # Codes that stand alone, but come in pairs.
-_ENDS = dict.fromkeys(("bpt", "bx", "sc", "sm"), Role.OPEN) | dict.fromkeys(
-    ("ept", "ex", "ec", "em"), Role.CLOSE
-)
+_STARTS, _ENDS = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 
 
 def passages(text: str, context: Context) -> Iterator[Passage]:
-    root = xml_tree.parse(text)
-    if root.name != "xliff":
-        raise MalformedError(line_at(text, root.start), f"expected <xliff>, not <{root.tag}>")
+    root = xml_tree.parse(text, "xliff")
+    holders, attribute, language = list(root.children("file")), "target-language", context.target_lang
     if root.attributes.get("version", "").startswith("2"):
         # It is required once there is a target, and "und" is the tag for an unknown language.
-        holders, attribute, language = [root], "trgLang", context.target_lang or "und"
-    else:
-        holders, attribute, language = (
-            list(root.children("file")),
-            "target-language",
-            context.target_lang or "",
-        )
+        holders, attribute, language = [root], "trgLang", language or "und"
     for holder in holders:
         if language and not holder.attributes.get(attribute):
-            yield replacement(
-                holder.start, holder.inner_start, with_attribute(holder.start_tag, attribute, language)
-            )
+            tag = with_attribute(holder.start_tag, attribute, language)
+            yield replacement(holder.start, holder.inner_start, tag)
     for unit in _units(root, True):
         target, source = unit.child("target"), unit.child("seg-source") or unit.child("source")
         if source and (not target or _is_empty(target)):
@@ -72,8 +62,8 @@ def _content(element: Element) -> Text:
                 kept_until = None
         elif item.name == "sm" and is_kept:
             kept_from, kept_until = item.start, partner
-        elif item.name in _ENDS:
-            text.append(item.whole(_ENDS[item.name], f"code {partner}"))
+        elif item.name in _STARTS + _ENDS:
+            text.append(item.whole(Role.OPEN if item.name in _STARTS else Role.CLOSE, f"code {partner}"))
         elif item.name in ("g", "pc", "mrk") and not is_kept:
             text += item.around(_content(item))
         else:
