@@ -3,13 +3,12 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
-from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from tqdm import tqdm
 
@@ -20,14 +19,13 @@ from t2x.client._documents.kinds import choose_kind
 from t2x.client._endpoint import Settings
 from t2x.client._jobs.windows import JobSettings
 from t2x.client._output import claimed, name_reserved, write_whole
-from t2x.client.query import line_input, line_output
+from t2x.client.query import line_input
 from t2x.client.query.glossary_file import read_glossary
-from t2x.client.query.journal import Journal, forget_job, unfinished_lines, version_to_keep
+from t2x.client.query.journal import Journal, forget_job, refuse_unfinished_job, version_to_keep
 from t2x.client.query.line_input import InputFile
+from t2x.client.query.line_output import as_json, as_text
+from t2x.client.query.reference import Reference
 from t2x.client.query.served_model import ServedModel
-
-if TYPE_CHECKING:
-    from t2x.client.query.reference import Reference
 
 _STANDARD_INPUT = Path("-")
 
@@ -63,26 +61,23 @@ class QueryJob:
         self.failures = ""  # a sentence that sums them up, after a run that had any
 
     def run(self) -> None:
+        """Everything that can be checked is checked before the output file is touched."""
+        query = self._query
         with self._resources:
-            self._run()
+            source: BinaryIO = sys.stdin.buffer
+            if query.file != _STANDARD_INPUT:
+                source = self._resources.enter_context(query.file.open("rb"))
+            self._refuse_overwriting(source)
+            if (kind := choose_kind(query.file, query.document)) == "lines":
+                self._run_lines(source)
+            else:
+                self._run_document(source, kind)
 
     def how_to_go_on(self) -> str:
         """A sentence to append to the message of a run that stopped, if it can be resumed."""
         if self._can_resume and self.lines_done:
             return f" {self.lines_done} lines are saved; add --resume to go on."
         return ""
-
-    def _run(self) -> None:
-        """Everything that can be checked is checked before the output file is touched."""
-        query = self._query
-        source: BinaryIO = sys.stdin.buffer
-        if query.file != _STANDARD_INPUT:
-            source = self._resources.enter_context(query.file.open("rb"))
-        self._refuse_overwriting(source)
-        if (kind := choose_kind(query.file, query.document)) == "lines":
-            self._run_lines(source)
-        else:
-            self._run_document(source, kind)
 
     def _run_document(self, source: BinaryIO, kind: str) -> None:
         query = self._query
@@ -96,8 +91,7 @@ class QueryJob:
             raise InputError(
                 f"{given} works on lines, but the input is read as {kind}; add --document lines."
             )
-        in_force = model.defaults | self._options
-        self._read_side_files(None, in_force.get("source_lang"), in_force.get("target_lang"))
+        self._read_glossary(model.defaults | self._options)
         model.check_options(self._options)
         name = "the input" if query.file == _STANDARD_INPUT else str(query.file)
         data = files.read_within_limit(source, name)
@@ -131,11 +125,8 @@ class QueryJob:
             as_lines = InputFile(io.BytesIO(document), self._query.encoding)
             digest, line_count = as_lines.digest, as_lines.line_count
         with output.open("rb") as file:
-            if done := unfinished_lines(output, file, digest, line_count):
-                raise InputError(
-                    f"{output} holds {done} lines of an unfinished job; go on with it by adding "
-                    "--document lines --resume, or replace it with --overwrite."
-                )
+            remedy = "adding --document lines --resume, or replace it with --overwrite"
+            refuse_unfinished_job(output, file, digest, line_count, remedy)
 
     def _run_lines(self, source: BinaryIO) -> None:
         query = self._query
@@ -144,7 +135,11 @@ class QueryJob:
         model = self._find_model(at_prompt)
         in_force = model.defaults | self._options
         self._is_page = in_force.get("format") == "html" and not at_prompt
-        self._read_side_files(file, in_force.get("source_lang"), in_force.get("target_lang"))
+        self._read_glossary(in_force)
+        if query.reference:
+            self._reference = Reference(query.reference, query.encoding, query.output_format)
+            if file and not self._is_page:
+                self._reference.check_line_count(file.line_count)
         if model.is_language_model and query.reference:
             raise InputError(
                 f"--reference scores translations, but {query.model} is a language model; leave it out."
@@ -170,11 +165,7 @@ class QueryJob:
         if self._is_page:
             lines = list(chain.from_iterable(bursts))
             bursts = iter([["\n".join(lines)]] if lines else [])
-        render = line_output.as_text
-        if self._query.output_format == "jsonl":
-            render = line_output.as_json
-        elif self._is_page or (source.isatty() and sink.isatty()):
-            render = line_output.as_plain
+        keeps_breaks = self._is_page or (source.isatty() and sink.isatty())
         progress = tqdm(
             total=file.line_count if file else None,
             initial=self.lines_done,
@@ -184,7 +175,7 @@ class QueryJob:
         with progress:
             for burst in bursts:
                 for results in model.answer(burst, self._options):
-                    self._write(results, render, sink)
+                    self._write(results, sink, keeps_breaks)
                     progress.update(len(results))
 
     def _find_model(self, at_prompt: bool) -> ServedModel:
@@ -201,31 +192,18 @@ class QueryJob:
         if not (query.output and query.output.is_file()):
             return
         others = {"reference": query.reference, "glossary": query.glossary_file}
-        read = {"input": os.fstat(source.fileno())} | {
-            role: path.stat() for role, path in others.items() if path
-        }
+        read = {"input": os.fstat(source.fileno())}
+        read |= {role: path.stat() for role, path in others.items() if path}
         for role, status in read.items():
             if os.path.samestat(query.output.stat(), status):
                 raise InputError(
                     f"{query.output} is both the {role} and the output; name another output file."
                 )
 
-    def _read_side_files(
-        self, file: InputFile | None, source_lang: str | None, target_lang: str | None
-    ) -> None:
-        query = self._query
-        if query.glossary_file:
-            self._options["glossary"] = read_glossary(
-                query.glossary_file, query.encoding, source_lang, target_lang
-            )
-        if query.reference:
-            if not find_spec("sacrebleu"):  # an extra of t2x-client
-                raise InputError("--reference needs sacrebleu, which is absent; run pip install sacrebleu.")
-            from t2x.client.query.reference import Reference  # sacreBLEU is slow to import
-
-            self._reference = Reference(query.reference, query.encoding, query.output_format)
-            if file and not self._is_page:
-                self._reference.check_line_count(file.line_count)
+    def _read_glossary(self, in_force: dict[str, Any]) -> None:
+        if path := self._query.glossary_file:
+            languages = in_force.get("source_lang"), in_force.get("target_lang")
+            self._options["glossary"] = read_glossary(path, self._query.encoding, *languages)
 
     def _open_output(self, file: InputFile | None, model: ServedModel) -> BinaryIO:
         query = self._query
@@ -254,7 +232,8 @@ class QueryJob:
         if query.resume:
             self.lines_done, self.lines_failed = self._journal.resume()
         elif not query.overwrite:
-            self._journal.refuse_unfinished_job()
+            remedy = "adding --resume, or start again with --overwrite"
+            refuse_unfinished_job(query.output, sink, file.digest if file else None, line_count, remedy)
         if self._is_page or not query.resume:  # a page is one text, so no part of it can be kept
             self.lines_done = self.lines_failed = 0
             self._journal.begin()
@@ -273,9 +252,7 @@ class QueryJob:
         else:
             yield from line_input.read_pipe(source.fileno(), self._query.encoding)
 
-    def _write(
-        self, results: list[Any], render: Callable[[line_output.Results, int], list[str]], sink: BinaryIO
-    ) -> None:
+    def _write(self, results: list[Any], sink: BinaryIO, keeps_breaks: bool) -> None:
         first_line, failed = self.lines_done + 1, []
         for line, result in enumerate(results, first_line):
             if result.error:
@@ -288,7 +265,9 @@ class QueryJob:
                     tell(f"line {line}: warning: {warning}")
         if failed and self._journal:
             self._journal.note_failures(failed)
-        output = "\n".join([*render(results, first_line), ""]).encode("utf-8", "surrogateescape")
+        is_json = self._query.output_format == "jsonl"
+        lines = as_json(results, first_line) if is_json else as_text(results, keeps_breaks)
+        output = "\n".join([*lines, ""]).encode("utf-8", "surrogateescape")
         sink.write(output)
         sink.flush()
         if self._reference:

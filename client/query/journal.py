@@ -27,17 +27,20 @@ def version_to_keep(output: Path) -> int | None:
     return record.job.get("version") if record and output.is_file() and output.stat().st_size else None
 
 
-def unfinished_lines(output: Path, file: BinaryIO, input_digest: str | None, line_count: int | None) -> int:
-    """The number of lines in `output`, open as `file`, if they are those of a job that has more to come.
+def refuse_unfinished_job(
+    output: Path, file: BinaryIO, input_digest: str | None, line_count: int | None, remedy: str
+) -> None:
+    """Raises InputError if the lines in `output`, open as `file`, are those of a job that has more to come.
 
     The first release recorded no length, so its jobs are judged by the present input, if that is theirs.
     """
     if not (record := _read_record(output)):
-        return 0
+        return
     done, _ = _whole_lines(file)
     same_input = input_digest and record.job.get("input") == input_digest
     wanted = record.job.get("lines", line_count if same_input else 0)
-    return done if wanted is None or done < wanted else 0
+    if done and (wanted is None or done < wanted):
+        raise InputError(f"{output} holds {done} lines of an unfinished job; go on with it by {remedy}.")
 
 
 def forget_job(output: Path) -> None:
@@ -60,13 +63,6 @@ class Journal:
         self._job = json.loads(json.dumps(job))
         self._failed_lines: list[int] = []
         self._earlier = _read_record(output)
-
-    def refuse_unfinished_job(self) -> None:
-        if done := unfinished_lines(self._output, self._file, self._job["input"], self._line_count):
-            raise InputError(
-                f"{self._output} holds {done} lines of an unfinished job; go on with it by adding --resume, "
-                f"or {_START_AGAIN}."
-            )
 
     def begin(self) -> None:
         # Emptied first: a kill in between must not leave old output that passes for this job's.

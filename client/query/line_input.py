@@ -7,7 +7,7 @@ import os
 import queue
 import threading
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -92,8 +92,15 @@ def read_pipe(descriptor: int, encoding: str) -> Iterator[Iterator[str]]:
     """Bursts of lines. One ends when the writer pauses, since it may be waiting for the answers."""
     arrivals: queue.Queue[list[str] | Exception | None] = queue.Queue(maxsize=4)
     blocks = iter(partial(os.read, descriptor, _BLOCK_BYTES), b"")
-    threading.Thread(target=_pump, args=(split_lines(blocks, encoding), arrivals.put), daemon=True).start()
     ending: list[Exception | None] = []
+
+    def pump() -> None:
+        try:
+            for lines in split_lines(blocks, encoding):
+                arrivals.put(lines)
+            arrivals.put(None)
+        except Exception as error:  # the reading thread raises it
+            arrivals.put(error)
 
     def burst(arrival: list[str] | Exception | None) -> Iterator[str]:
         with contextlib.suppress(queue.Empty):
@@ -102,6 +109,7 @@ def read_pipe(descriptor: int, encoding: str) -> Iterator[Iterator[str]]:
                 arrival = arrivals.get(timeout=_PAUSE_SECONDS)
             ending.append(arrival)
 
+    threading.Thread(target=pump, daemon=True).start()
     while not ending:
         yield burst(arrivals.get())
     if ending[0]:
@@ -118,16 +126,6 @@ def read_terminal(prompt: str) -> Iterator[list[str]]:
 
 def _blocks(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.read, _BLOCK_BYTES), b"")
-
-
-def _pump(groups: Iterable[list[str]], put: Callable[[list[str] | Exception | None], None]) -> None:
-    try:
-        for lines in groups:
-            put(lines)
-    except Exception as error:  # the reading thread raises it
-        put(error)
-    else:
-        put(None)
 
 
 def _wrong_encoding(line: int, encoding: str) -> InputError:

@@ -18,14 +18,14 @@ _TO_ESCAPE = re.compile(f"[\\\\{_BREAKS}]")
 _BREAK_THAT_JSON_ALLOWS = re.compile("[\x85\u2028\u2029]")
 
 
-def as_plain(results: Results, first_line: int) -> list[str]:
-    """For a page or the prompt, where a result may take several lines. A failed row is blank."""
-    return ["" if result.error else result.text for result in results]
+def as_text(results: Results, keeps_breaks: bool) -> list[str]:
+    """A line break inside a translation becomes a space. In generated text it matters, so it is escaped.
 
-
-def as_text(results: Results, first_line: int) -> list[str]:
-    """A line break inside a translation becomes a space. In generated text it matters, so it is escaped."""
-    texts = as_plain(results, first_line)
+    A page or the prompt `keeps_breaks`, since there a result may take several lines. A failed row is blank.
+    """
+    texts = ["" if result.error else result.text for result in results]
+    if keeps_breaks:
+        return texts
     if results and isinstance(results[0], Generation):
         return [_TO_ESCAPE.sub(lambda found: repr(found[0])[1:-1], text) for text in texts]
     joined = "".join(texts)

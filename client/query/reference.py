@@ -1,11 +1,11 @@
 """Scores a run's translations against reference translations, with sacreBLEU."""
 
 import unicodedata
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
 import orjson
-from sacrebleu.metrics import BLEU, CHRF
 
 from t2x.client import InputError
 from t2x.client.query import line_input
@@ -18,6 +18,8 @@ _BLEU_TOKENIZERS = dict.fromkeys(("zh", "zho", "cmn", "yue"), "zh") | dict.fromk
 
 class Reference:
     def __init__(self, path: Path, encoding: str, output_format: str) -> None:
+        if not find_spec("sacrebleu"):  # an extra of t2x-client
+            raise InputError("--reference needs sacrebleu, which is absent; run pip install sacrebleu.")
         self._path = path
         self._output_format = output_format
         self._translations: list[str] = []
@@ -44,6 +46,8 @@ class Reference:
 
     def scores(self, target_lang: str | None, is_page: bool) -> list[str]:
         """A line for each metric, with the signature that says how to compute it again."""
+        from sacrebleu.metrics import BLEU, CHRF  # slow to import
+
         if not is_page:
             self.check_line_count(len(self._translations))
         # sacreBLEU compares code points, and some programs save an accent apart from its letter.
