@@ -6,7 +6,7 @@ import threading
 
 from t2x.server.api.grpc_api import GrpcApi
 from t2x.server.api.rest import RestApi
-from t2x.server.settings import Settings
+from t2x.server.settings import Settings, address
 from t2x.server.versions.repository import Repository
 from t2x.server.web.listening import GRACE_SECONDS, http_runner, listen, stop_signal
 from t2x.server.web.metrics import Metrics
@@ -39,7 +39,7 @@ async def _serve(rest: RestApi, grpc_api: GrpcApi, settings: Settings) -> None:
                 await listen(runner, settings.host, settings.rest_api_port)
             for scheme, port in ("grpc", settings.port), ("http", settings.rest_api_port):
                 if port:
-                    _log.info("serving on %s://%s", scheme, settings.address(port))
+                    _log.info("serving on %s://%s", scheme, address(settings.host, port))
             await stopped
         finally:
             grpc_stopped = grpc_server.stop(GRACE_SECONDS)

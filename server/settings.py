@@ -54,9 +54,6 @@ class Settings:
     xla_cpu_compilation_enabled: bool = _flag(False, "run functions saved with jit_compile=True")
     xla_gpu_compilation_enabled: bool = _flag(False, "the same, on a GPU too; exports for a GPU need it")
 
-    def address(self, port: int) -> str:
-        return address(self.host, port)
-
 
 def address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

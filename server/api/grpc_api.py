@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import grpc
-from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
+from tensorflow_serving.apis import model_service_pb2_grpc, prediction_service_pb2_grpc
 
 from t2x.server.api import reports
 from t2x.server.api.grpc_queue import CallQueue
 from t2x.server.config_files import SSLConfig, read_text_proto
 from t2x.server.errors import RequestError, SetupError, only_request_errors
-from t2x.server.model.proto_tensors import write_tensor
-from t2x.server.settings import Settings
+from t2x.server.settings import Settings, address
 from t2x.server.versions.repository import Repository
 from t2x.server.web.metrics import Metrics
 from t2x.signatures.contract import DEFAULT_SIGNATURE
@@ -43,17 +42,17 @@ class GrpcApi(
         )
         prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(self, server)
         model_service_pb2_grpc.add_ModelServiceServicer_to_server(self, server)
-        addresses = [settings.address(settings.port)] if settings.port else []
+        addresses = [address(settings.host, settings.port)] if settings.port else []
         addresses += [f"unix:{settings.grpc_socket_path}"] if settings.grpc_socket_path else []
-        for address in addresses:
+        for place in addresses:
             try:
                 if self._credentials:
-                    server.add_secure_port(address, self._credentials)
+                    server.add_secure_port(place, self._credentials)
                 else:
-                    server.add_insecure_port(address)
+                    server.add_insecure_port(place)
             except RuntimeError as error:
                 also = ", and that the key and certificate are valid" if self._credentials else ""
-                raise SetupError(f"cannot serve gRPC on {address}; check that it is free{also}") from error
+                raise SetupError(f"cannot serve gRPC on {place}; check that it is free{also}") from error
         server.start()
         return server
 
@@ -68,14 +67,8 @@ class GrpcApi(
             with self._metrics.runtime(name):
                 outputs = model.answer(request, time.monotonic() + context.time_remaining())
             signature_name = request.model_spec.signature_name or DEFAULT_SIGNATURE
-            response = predict_pb2.PredictResponse(
-                model_spec={"name": name, "version": {"value": number}, "signature_name": signature_name}
-            )
-            for output, array in outputs.items():
-                write_tensor(
-                    array, response.outputs[output], self._settings.enable_serialization_as_tensor_content
-                )
-            return response
+            spec = {"name": name, "version": {"value": number}, "signature_name": signature_name}
+            return reports.prediction(outputs, spec, self._settings.enable_serialization_as_tensor_content)
 
     def GetModelMetadata(self, request: Any, context: grpc.ServicerContext) -> Any:
         with _errors_as_status(context):

@@ -12,10 +12,9 @@ from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2
 from t2x.client._errors import call_failed
 from t2x.client._jobs.windows import JobSettings
 from t2x.client._wire.protocols import Request
-from t2x.server.api.reports import model_metadata
+from t2x.server.api.reports import model_metadata, prediction
 from t2x.server.errors import RequestError
 from t2x.server.model import Loader, Model
-from t2x.server.model.proto_tensors import write_tensor
 from t2x.server.settings import CPU_COUNT, Settings
 
 URL = "grpc://this-process"  # for the client that is given this transport
@@ -55,12 +54,7 @@ class InProcessTransport:
             outputs = self._model.answer(request, time.monotonic() + timeout)
         except RequestError as error:
             raise call_failed(URL, error.code.name, str(error)) from None
-        response = predict_pb2.PredictResponse()
-        if self._version is not None:
-            response.model_spec.version.value = self._version
-        for name, array in outputs.items():
-            write_tensor(array, response.outputs[name])
-        return response
+        return prediction(outputs, None if self._version is None else {"version": {"value": self._version}})
 
     def close(self) -> None:
         pass

@@ -173,9 +173,8 @@ def _to_array(value: Any, dtype: Any) -> np.ndarray:
             items = list(map(_to_bytes, flat)) if dtype == tf.string else flat
             return np.array(items, dtype.as_numpy_dtype).reshape(shape)
     except OverflowError:
-        raise _wrong_type(
-            next(item for item in flat if not int(dtype.min) <= item <= int(dtype.max)), type_name
-        ) from None
+        too_large = next(item for item in flat if not int(dtype.min) <= item <= int(dtype.max))
+        raise _wrong_type(too_large, type_name) from None
 
 
 def _flatten(value: Any) -> tuple[list[int], list[Any]]:

@@ -1,26 +1,24 @@
-"""A model's status and metadata, as the messages that both APIs answer with."""
+"""A model's status, metadata and predictions, as the messages that the APIs answer with."""
 
 from typing import Any
 
 from grpc import StatusCode
-from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2
+from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2, predict_pb2
 
 from t2x.server.errors import RequestError
 from t2x.server.model import Model
+from t2x.server.model.proto_tensors import write_tensor
 from t2x.server.versions.repository import Repository
 
 
 def model_status(repository: Repository, spec: Any) -> Any:
     """Like the real server's, it ignores a label."""
     versions = repository.versions(spec.name)
-    numbers = sorted(versions, reverse=True)
-    if spec.HasField("version"):
-        if spec.version.value not in versions:
-            message = f"Could not find version {spec.version.value} of model {spec.name}"
-            raise RequestError(message, StatusCode.NOT_FOUND)
-        numbers = [spec.version.value]
+    asked = spec.version.value if spec.HasField("version") else None
+    numbers = [number for number in sorted(versions, reverse=True) if asked in (None, number)]
     if not numbers:
-        raise RequestError(f"Could not find any versions of model {spec.name}", StatusCode.NOT_FOUND)
+        which = "any versions" if asked is None else f"version {asked}"
+        raise RequestError(f"Could not find {which} of model {spec.name}", StatusCode.NOT_FOUND)
     response = get_model_status_pb2.GetModelStatusResponse()
     for number in numbers:
         error = versions[number].error
@@ -36,4 +34,11 @@ def signature_map(model: Model) -> Any:
 def model_metadata(model: Model, spec: Any) -> Any:
     response = get_model_metadata_pb2.GetModelMetadataResponse(model_spec=spec)
     response.metadata["signature_def"].Pack(signature_map(model))
+    return response
+
+
+def prediction(outputs: dict[str, Any], spec: Any, as_content: bool = False) -> Any:
+    response = predict_pb2.PredictResponse(model_spec=spec)
+    for name, array in outputs.items():
+        write_tensor(array, response.outputs[name], as_content)
     return response

@@ -1,6 +1,7 @@
 """The REST API."""
 
 import json
+import math
 import re
 import time
 from functools import partial
@@ -95,7 +96,7 @@ class RestApi:
         _, model = self._repository.find(spec)
         inputs = request.arrays(model.signatures)
         timeout_ms = self._settings.rest_api_timeout_in_ms
-        deadline = time.monotonic() + timeout_ms / 1000 if timeout_ms else None
+        deadline = time.monotonic() + timeout_ms / 1000 if timeout_ms else math.inf
         with self._metrics.runtime(spec.name):
             outputs = model.predict(request.signature_name, inputs, deadline=deadline)
         return write_response(outputs, request.by_rows)

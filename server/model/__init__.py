@@ -1,5 +1,6 @@
 """One loaded version of a model: signatures, predictions and warm-up."""
 
+import math
 import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import islice
@@ -44,7 +45,7 @@ class Model:
         inputs: Mapping[str, np.ndarray],
         *,
         output_filter: Sequence[str] = (),
-        deadline: float | None = None,
+        deadline: float = math.inf,
     ) -> dict[str, np.ndarray]:
         """Raises RequestError. `deadline` is a `time.monotonic()` value, at which a running loop stops."""
         if signature_name not in self.signatures:
@@ -58,7 +59,7 @@ class Model:
         values = self._session.run(feeds, [signature.outputs[name].name for name in names], deadline)
         return dict(zip(names, values, strict=True))
 
-    def answer(self, request: Any, deadline: float | None = None) -> dict[str, np.ndarray]:
+    def answer(self, request: Any, deadline: float = math.inf) -> dict[str, np.ndarray]:
         """`predict`, for a PredictRequest message."""
         return self.predict(
             request.model_spec.signature_name or DEFAULT_SIGNATURE,
@@ -108,10 +109,9 @@ def _session_config(settings: Settings) -> Any:
     both = settings.tensorflow_session_parallelism
     if intra and inter and both:
         raise SetupError("give --tensorflow_session_parallelism or the intra-op and inter-op flags, not all")
-    if intra or inter:
-        config.intra_op_parallelism_threads, config.inter_op_parallelism_threads = intra, inter
-    elif both:
-        config.intra_op_parallelism_threads = config.inter_op_parallelism_threads = both
+    if intra or inter or both:
+        threads = (intra, inter) if intra or inter else (both, both)
+        config.intra_op_parallelism_threads, config.inter_op_parallelism_threads = threads
     # Each saves a copy of the graph, and neither changes how it runs.
     config.experimental.optimize_for_static_graph = True
     config.experimental.disable_output_partition_graphs = True

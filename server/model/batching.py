@@ -64,7 +64,7 @@ class BatchingRules:
 class _Batch:
     requests: list[Feeds] = field(default_factory=list)
     rows: int = 0
-    deadline: float | None = 0.0  # the latest of its requests'
+    deadline: float = 0.0  # the latest of its requests'
     full: threading.Event = field(default_factory=threading.Event)
     outputs: Future[list[np.ndarray]] = field(default_factory=Future)
 
@@ -79,7 +79,7 @@ class BatchingSession:
         self._lock = threading.Lock()
         self._waiting: dict[Hashable, list[_Batch]] = {}
 
-    def run(self, feeds: Feeds, fetches: Sequence[str], deadline: float | None = None) -> list[np.ndarray]:
+    def run(self, feeds: Feeds, fetches: Sequence[str], deadline: float) -> list[np.ndarray]:
         rows = _count_rows(feeds)
         if rows > self._rules.max_batch_size:
             raise RequestError(
@@ -99,9 +99,7 @@ class BatchingSession:
                 f"The request was split into runs of {size} rows, whose outputs differ in width"
             ) from None
 
-    def _run_with_others(
-        self, feeds: Feeds, fetches: Sequence[str], deadline: float | None
-    ) -> list[np.ndarray]:
+    def _run_with_others(self, feeds: Feeds, fetches: Sequence[str], deadline: float) -> list[np.ndarray]:
         # Only requests that fit together share a queue, so none is padded and none fails for another's shape.
         kinds = frozenset((name, value.dtype, value.shape[1:]) for name, value in feeds.items())
         key = (kinds, tuple(fetches))
@@ -111,9 +109,7 @@ class BatchingSession:
             start = batch.rows
             batch.requests.append(feeds)
             batch.rows += rows
-            batch.deadline = (
-                None if deadline is None or batch.deadline is None else max(deadline, batch.deadline)
-            )
+            batch.deadline = max(deadline, batch.deadline)
             if batch.rows == self._rules.max_execution_batch_size:
                 batch.full.set()
         if start == 0:
@@ -145,7 +141,7 @@ class BatchingSession:
                 batch.outputs.set_exception(error)
 
     def _run_batch(self, batch: _Batch, fetches: Sequence[str]) -> list[np.ndarray]:
-        if batch.deadline is not None and time.monotonic() >= batch.deadline:
+        if time.monotonic() >= batch.deadline:
             message = "Run() timeout exceeded while waiting in batching queue"
             raise RequestError(message, StatusCode.RESOURCE_EXHAUSTED)
         rows = next((size for size in self._rules.allowed_batch_sizes if size >= batch.rows), batch.rows)

@@ -31,36 +31,36 @@ class Session:
     """Safe to run from many threads. Its memory is freed when the last reference to it goes."""
 
     def __init__(self, folder: Path, tags: set[str], config: Any) -> None:
-        try:
-            meta_graph = read_meta_graph(folder, tags)
-        except ExportError as error:
-            raise SetupError(str(error)) from error
-        if lacks_variables(folder, meta_graph):  # the real server would load it, and then fail every request
-            raise SetupError(f"its graph has variables but {VARIABLES_INDEX} is missing")
-        self.signatures = {name: _detached(entry) for name, entry in meta_graph.signature_def.items()}
-        graph_def = meta_graph.graph_def.SerializeToString()
-        may_use_xla = COMPILE.encode() in graph_def  # far quicker than walking the graph
-        self.compiled_signatures = _compiled_signatures(meta_graph) if may_use_xla else set()
         self._graph = tf.Graph()
         self._tensors: dict[str, Any] = {}
         try:
+            meta_graph = read_meta_graph(folder, tags)
+            # The real server would load it, and then fail every request.
+            if lacks_variables(folder, meta_graph):
+                raise SetupError(f"its graph has variables but {VARIABLES_INDEX} is missing")
+            graph_def = meta_graph.graph_def.SerializeToString()
             self._open(graph_def, [node.name for node in meta_graph.graph_def.node], config)
             self._restore(folder, meta_graph)
         except tf.errors.OpError as error:
             raise SetupError(error.message) from error
-        except RequestError as error:
+        except (ExportError, RequestError) as error:
             raise SetupError(str(error)) from error
+        self.signatures = {name: _detached(entry) for name, entry in meta_graph.signature_def.items()}
+        may_use_xla = COMPILE.encode() in graph_def  # far quicker than walking the graph
+        self.compiled_signatures = {
+            name for name, entry in self.signatures.items() if may_use_xla and _compiles(entry, meta_graph)
+        }
 
     def run(
         self,
         feeds: Mapping[str, np.ndarray],
         fetches: Sequence[str],
-        deadline: float | None = None,
+        deadline: float = math.inf,
         targets: Sequence[str] = (),
     ) -> list[np.ndarray]:
         """Feeds and fetches tensors by name. `deadline` is a `time.monotonic()` value."""
         options = config_pb2.RunOptions()
-        if deadline is not None:
+        if deadline < math.inf:
             remaining_ms = math.ceil((deadline - time.monotonic()) * 1000)
             options.timeout_in_ms = min(max(remaining_ms, 1), _LONGEST_TIMEOUT_MS)
         packed_options = c_api_util.ScopedTFBuffer(options.SerializeToString())
@@ -122,9 +122,8 @@ class Session:
 
     def _tensor(self, name: str) -> Any:
         if name not in self._tensors:
-            self._tensors[name] = c_api_util.tf_output(
-                self._operation(name), int(name.partition(":")[2] or 0)
-            )
+            output = int(name.partition(":")[2] or 0)
+            self._tensors[name] = c_api_util.tf_output(self._operation(name), output)
         return self._tensors[name]
 
 
@@ -134,16 +133,9 @@ def _close(handle: Any, graph: Any) -> None:
     c_api.TF_DeleteSession(handle)
 
 
-def _compiled_signatures(meta_graph: Any) -> set[str]:
-    return {
-        name
-        for name, signature in meta_graph.signature_def.items()
-        if any(
-            is_marked(node, COMPILE)
-            for scope in scopes_run_by(signature, meta_graph.graph_def)
-            for node in scope
-        )
-    }
+def _compiles(signature: Any, meta_graph: Any) -> bool:
+    scopes = scopes_run_by(signature, meta_graph.graph_def)
+    return any(is_marked(node, COMPILE) for scope in scopes for node in scope)
 
 
 def _detached(message: Any) -> Any:
