@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from t2x.exporter.decode.requirements import NO_PHRASE, Requirements, no_requirements
 from t2x.exporter.glossary.in_source import Glossed, put_terms_in
-from t2x.exporter.glossary.terms import Terms, find_in_phrase_table
+from t2x.exporter.glossary.terms import Terms, find_in_phrase_table, row_totals
 from t2x.exporter.model.model import Model
 from t2x.exporter.model.options import Options
 from t2x.exporter.model.source_reader import VALUE_MARK, Source
@@ -14,7 +14,7 @@ from t2x.exporter.ops.ragged import row_ids, split_at_byte
 from t2x.exporter.ops.row_errors import error_where, first_error
 from t2x.exporter.ops.strings import find_last, or_blank, owned
 from t2x.exporter.ops.tracing import row_lengths, take_rows, true_indices
-from t2x.exporter.ops.vectors import as_int
+from t2x.exporter.ops.vectors import as_int, count_each
 from t2x.exporter.ops.words import WORD_CHARACTER
 from t2x.exporter.search.grid import MOST_REQUIRED_TOKENS
 from t2x.exporter.search.state import NOWHERE, Phrases
@@ -45,9 +45,7 @@ def read_with_requirements(
     has_glossary = options.glossary_number > 0
     glossed = tf.cond(
         tf.reduce_any(has_glossary),
-        lambda: put_terms_in(
-            model.source, texts, long_texts, options.glossary_number, options.untouched, options.recased
-        ),
+        lambda: put_terms_in(model.source, texts, options, long_texts),
         lambda: Glossed.without_terms(texts),
     )
     source = model.reader(glossed.texts, options)
@@ -71,7 +69,7 @@ def _gather(model: Model, source: Source, glossed: Glossed, options: Options) ->
     joined = _Wanted(*(tf.concat(parts, 0) for parts in zip(*wanted, strict=True)))
 
     batch = tf.size(texts)
-    counts, sizes = (_row_totals(each, joined.rows, batch) for each in (joined.tokens, joined.bytes))
+    counts, sizes = (row_totals(each, joined.rows, batch) for each in (joined.tokens, joined.bytes))
     errors = first_error(
         glossed.errors,
         error_where(
@@ -94,12 +92,8 @@ def _gather(model: Model, source: Source, glossed: Glossed, options: Options) ->
     kept = true_indices(tf.gather(errors == "", joined.rows) & (row_lengths(joined.ids) > 0))
     in_order = tf.gather(kept, tf.argsort(tf.gather(joined.rows, kept), stable=True))
     phrases, spellings = _lay_out(take_rows(joined, in_order), batch)
-    has_terms = tf.math.unsorted_segment_sum(tf.ones_like(glossary.rows), glossary.rows, batch) > 0
+    has_terms = count_each(glossary.rows, batch) > 0
     return Requirements(phrases, spellings, ~has_terms & model.spec.rules.constrains_tokens, errors)
-
-
-def _row_totals(amounts: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
-    return tf.math.unsorted_segment_sum(tf.cast(amounts, tf.int64), rows, batch)
 
 
 def _tokenized(model: Model, terms: tf.Tensor, opens_text: tf.Tensor | bool = False) -> tf.RaggedTensor:
@@ -124,8 +118,8 @@ def _of_terms(model: Model, terms: Terms, options: Options) -> _Wanted:
     limited = tf.gather(options.limit_lexical_constraints, terms.rows)
     tokens, sizes = take_rows((row_lengths(ids), tf.strings.length(terms.texts)), terms.numbers)
     batch = tf.size(options.temperature)
-    fits = _row_totals(tokens, terms.rows, batch) <= MOST_REQUIRED_TOKENS
-    fits &= _row_totals(sizes, terms.rows, batch) <= _MOST_REQUIRED_BYTES
+    fits = row_totals(tokens, terms.rows, batch) <= MOST_REQUIRED_TOKENS
+    fits &= row_totals(sizes, terms.rows, batch) <= _MOST_REQUIRED_BYTES
     numbers = tf.where(tf.gather(fits, terms.rows), terms.numbers, -1)
     # With an empty phrase in front, for the terms that are left out.
     ids = tf.RaggedTensor.from_row_splits(ids.values, tf.pad(ids.row_splits, [[1, 0]]), validate=False)

@@ -27,6 +27,10 @@ class Terms(NamedTuple):
     opens_text: tf.Tensor  # whether the model reads the translation first, and so writes it without a space
 
 
+def row_totals(amounts: tf.Tensor, rows: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_sum(tf.cast(amounts, tf.int64), rows, batch)
+
+
 def find_in_phrase_table(aids: DecodingAids, texts: tf.Tensor) -> Terms:
     table = aids.terms
     assert table

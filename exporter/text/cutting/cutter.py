@@ -86,9 +86,8 @@ class Cutter:
 
         thirds = tf.stack(_trim(chunks), axis=1)  # [chunks, 3]: before the segment, itself, and after it
         flat = tf.reshape(thirds, [-1])
-        marks = (tf.strings.length(flat) - tf.strings.length(remove(flat, ANY_MARK))) // len(
-            MARKS[0].encode()
-        )
+        mark_bytes = tf.strings.length(flat) - tf.strings.length(remove(flat, ANY_MARK))
+        marks = mark_bytes // len(MARKS[0].encode())
         before, _, after = tf.unstack(tf.reshape(put_in_spans(flat, spans.texts), [-1, 3]), axis=1)
 
         whole, html = take_rows((untouched, is_html), rows)

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from t2x.exporter.ops.parts import join, split_at, split_fenced
 from t2x.exporter.ops.strings import matches, remove
-from t2x.exporter.ops.tracing import true_indices
+from t2x.exporter.ops.tracing import put_rows, take_rows, true_indices
 from t2x.exporter.ops.vectors import as_int, following, previous, starts_run
 from t2x.exporter.ops.words import LINE_END, SPACE
 from t2x.exporter.text.characters import ASIDE, BLANK, BREAK, CLOSE, OPEN, OPENNMT_PLACEHOLDER, WORD, WRAP
@@ -62,20 +62,16 @@ def split_sentences(skeletons: tf.Tensor, is_html: tf.Tensor) -> tuple[tf.Tensor
     )
     parts = split_at(marked, _ENDING)
     places = true_indices(parts.is_match)
-    before, ending, after, rows = (
-        tf.gather(values, places)
-        for values in (previous(parts.texts), parts.texts, following(parts.texts), parts.owners)
-    )
+    around = previous(parts.texts), parts.texts, following(parts.texts)
+    before, ending, after, rows = take_rows((*around, parts.owners), places)
     # In HTML a single line end is a space like any other.
     ends_line = tf.where(
         tf.gather(is_html, rows),
         matches(ending, rf"{BREAK}|.*\n.*\n.*"),
         matches(ending, rf".*[{BREAK}\t{LINE_END}].*") & ~matches(before, f".*{WRAP} *"),
     )
-    cuts = tf.scatter_nd(
-        places[:, None] + 1, as_int(ends_line | _ends_sentence(before, ending, after)), tf.shape(parts.owners)
-    )
-    starts = (cuts > 0) | starts_run(parts.owners)
+    is_cut = ends_line | _ends_sentence(before, ending, after)
+    starts = put_rows(starts_run(parts.owners), places + 1, is_cut)
     firsts = true_indices(starts)
     chunks = join(parts.texts, tf.cumsum(as_int(starts)) - 1, tf.size(firsts))
     chunks, sentences, _ = split_fenced(_fence_capitals(remove(chunks, WRAP)), _CUT)

@@ -2,16 +2,16 @@
 
 import tensorflow as tf
 
-from t2x.exporter.glossary.terms import Glossaries
-from t2x.exporter.ops.parts import fence, split_fenced
+from t2x.exporter.glossary.in_source import put_in_stretches
+from t2x.exporter.glossary.terms import Glossaries, row_totals
 from t2x.exporter.ops.row_errors import error_where, valid_utf8
 from t2x.exporter.ops.strings import join_rows, matches, or_blank
 from t2x.exporter.ops.tracing import put_rows, take_rows, true_indices
-from t2x.exporter.ops.vectors import as_int, ranges
+from t2x.exporter.ops.vectors import as_int
 from t2x.exporter.ops.words import LINE_END, SPACE, UNSPACED, split_words
 from t2x.exporter.text.characters import Kind
 from t2x.exporter.text.spans.entities import escape
-from t2x.exporter.text.spans.pieces import Pieces
+from t2x.exporter.text.spans.pieces import Pieces, cut_at
 
 _BETWEEN_WORDS = rf"[{SPACE}]+|[^\pL\pN\pM]|[{UNSPACED}]"
 _IN_NO_TERM = "\n"
@@ -31,11 +31,7 @@ def settle_hidden_terms(
     batch = tf.size(glossaries)
     has_spans = tf.math.unsorted_segment_max(pieces.kinds, pieces.rows, batch) > Kind.TEXT
     searched = has_spans & (glossaries > 0)
-    is_cut = tf.gather(searched, pieces.rows) & (pieces.kinds == Kind.TEXT)
-    texts, owners, _ = split_fenced(
-        tf.where(is_cut, fence(tf.where(is_cut, pieces.texts, ""), _BETWEEN_WORDS), pieces.texts)
-    )
-    kinds, rows = take_rows((pieces.kinds, pieces.rows), owners)
+    (texts, kinds, rows), _ = cut_at(pieces, _BETWEEN_WORDS, in_rows=searched)
     html = tf.gather(is_html, rows)
 
     # A term may hold whole spans, but no part of one, no tag and no line end.
@@ -57,14 +53,8 @@ def settle_hidden_terms(
     spans_before = tf.pad(tf.cumsum(as_int(kinds != Kind.TEXT)), [[1, 0]])
     hidden = true_indices(tf.gather(spans_before, lasts + 1) > tf.gather(spans_before, firsts))
     firsts, lasts, numbers, term_rows = take_rows((firsts, lasts, terms.numbers, terms.rows), hidden)
-    own, added = (
-        tf.math.unsorted_segment_sum(tf.cast(sizes, tf.int64), owners, batch)
-        for sizes, owners in (
-            (tf.strings.length(texts), rows),
-            (tf.gather(tf.strings.length(terms.texts), numbers), term_rows),
-        )
-    )
-    limit = _MOST_GROWTH * own + _ALLOWANCE_BYTES
+    added = row_totals(tf.gather(tf.strings.length(terms.texts), numbers), term_rows, batch)
+    limit = _MOST_GROWTH * row_totals(tf.strings.length(texts), rows, batch) + _ALLOWANCE_BYTES
     too_much = added > limit
     errors = error_where(
         too_much,
@@ -75,8 +65,7 @@ def settle_hidden_terms(
         "; shorten their translations.",
     )
     targets = or_blank(terms.texts, tf.where(tf.gather(too_much, term_rows), -1, numbers))
-    rest, _ = ranges(firsts + 1, lasts - firsts)
-    texts = put_rows(texts, rest, tf.fill(tf.shape(rest), ""))
-    texts = put_rows(texts, firsts, tf.where(tf.gather(html, firsts), escape(targets), targets))
+    targets = tf.where(tf.gather(html, firsts), escape(targets), targets)
+    texts = put_in_stretches(texts, firsts, lasts, targets)
     kinds = put_rows(kinds, firsts, tf.fill(tf.shape(firsts), Kind.WORD))
     return Pieces(tf.where(tf.gather(too_much, rows), "", texts), kinds, rows), errors

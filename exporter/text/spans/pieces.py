@@ -24,14 +24,21 @@ class Pieces(NamedTuple):
     rows: tf.Tensor
 
 
+def cut_at(pieces: Pieces, pattern: str, in_rows: tf.Tensor | None = None) -> tuple[Pieces, tf.Tensor]:
+    """Each match in a text piece becomes a piece; also gives which are matches. `in_rows` is [batch]."""
+    searched = pieces.kinds == Kind.TEXT
+    if in_rows is not None:
+        searched &= tf.gather(in_rows, pieces.rows)
+    fenced = fence(tf.where(searched, pieces.texts, ""), pattern)  # searching a span could take long
+    texts, owners, is_match = split_fenced(tf.where(searched, fenced, pieces.texts))
+    return Pieces(texts, *take_rows((pieces.kinds, pieces.rows), owners)), is_match
+
+
 def find_spans(pieces: Pieces, pattern: str, classify: Callable[[tf.Tensor], tf.Tensor]) -> Pieces:
     """Cuts the matches out of the text pieces. `classify` gives the kinds of matches [matches]."""
-    is_text = pieces.kinds == Kind.TEXT
-    fenced = fence(tf.where(is_text, pieces.texts, ""), pattern)  # searching a span could take long
-    parts = split_fenced(tf.where(is_text, fenced, pieces.texts))
-    found = true_indices(parts.is_match)
-    kinds = put_rows(tf.gather(pieces.kinds, parts.owners), found, classify(tf.gather(parts.texts, found)))
-    return Pieces(parts.texts, kinds, tf.gather(pieces.rows, parts.owners))
+    pieces, is_match = cut_at(pieces, pattern)
+    found = true_indices(is_match)
+    return pieces._replace(kinds=put_rows(pieces.kinds, found, classify(tf.gather(pieces.texts, found))))
 
 
 def rejoin_texts(pieces: Pieces) -> Pieces:

@@ -8,7 +8,7 @@ import tensorflow as tf
 from t2x.exporter.model.options import Options
 from t2x.exporter.ops.parts import join, split_at
 from t2x.exporter.ops.strings import matches
-from t2x.exporter.ops.tracing import take_rows, true_indices
+from t2x.exporter.ops.tracing import put_rows, take_rows, true_indices
 from t2x.exporter.ops.vectors import as_int, following, previous, starts_run
 from t2x.exporter.text.characters import ALPHABETIC, ANY_MARK, CLOSE, MARKS, OPEN, OPENNMT_PLACEHOLDER, Kind
 from t2x.exporter.text.spans.attributes import take_out_values
@@ -16,7 +16,7 @@ from t2x.exporter.text.spans.entities import escape, read_letters
 from t2x.exporter.text.spans.glossary_terms import settle_hidden_terms
 from t2x.exporter.text.spans.markdown import pair_delimiters
 from t2x.exporter.text.spans.patterns import find_patterns
-from t2x.exporter.text.spans.pieces import KEPT_WHOLE, UNPAIRED, Pieces, find_spans
+from t2x.exporter.text.spans.pieces import KEPT_WHOLE, Pieces, cut_at
 from t2x.exporter.text.spans.tags import find_tags
 from t2x.exporter.text.spans.vocabulary_gaps import VocabularyGaps, mend_words
 from t2x.exporter.tokenizers.added_tokens import AddedTokens
@@ -75,9 +75,8 @@ class SpanFinder:
         is_html, glossaries = options.format == "html", options.glossary_number
         pieces = take_out_values(find_tags(texts, is_html, self._added_tokens), is_html)
         pieces = _spell_words_out(pieces, is_html)
-        pieces = _find_placeholders(
-            pieces, is_html, options.placeholder_constraints | self._reads_placeholders
-        )
+        go_to_model = options.placeholder_constraints | self._reads_placeholders
+        pieces = _find_placeholders(pieces, is_html, go_to_model)
         pieces = pair_delimiters(find_patterns(pieces, self._control_tokens), is_html)
         pieces = self._gaps.find(_escape_strays(pieces, is_html))
         pieces = pieces._replace(kinds=tf.where(pieces.kinds == KEPT_WHOLE, Kind.TEXT, pieces.kinds))
@@ -109,28 +108,17 @@ def _spell_words_out(pieces: Pieces, is_html: tf.Tensor) -> Pieces:
 
 def _find_placeholders(pieces: Pieces, is_html: tf.Tensor, go_to_model: tf.Tensor) -> Pieces:
     """Each of OpenNMT's placeholders either reaches the model whole, or is a span."""
-    texts, kinds, rows = find_spans(
-        pieces, OPENNMT_PLACEHOLDER, lambda found: tf.fill(tf.shape(found), UNPAIRED)
-    )
+    (texts, kinds, rows), found = cut_at(pieces, OPENNMT_PLACEHOLDER)
     html, taken = take_rows((is_html, go_to_model), rows)
-    # What has to be escaped is left to the later steps.
-    own_kinds = tf.where(
-        html & matches(texts, ".*[<>&].*"), Kind.TEXT, tf.where(taken, KEPT_WHOLE, Kind.WORD)
-    )
-    return Pieces(texts, tf.where(kinds == UNPAIRED, own_kinds, kinds), rows)
+    found &= ~(html & matches(texts, ".*[<>&].*"))  # what has to be escaped is left to the later steps
+    return Pieces(texts, tf.where(found, tf.where(taken, KEPT_WHOLE, Kind.WORD), kinds), rows)
 
 
 def _escape_strays(pieces: Pieces, is_html: tf.Tensor) -> Pieces:
     """In HTML, a bare <, > or & is treated as its entity. Next to a translation it could turn into markup."""
-    hidden = (pieces.kinds == Kind.TEXT) & ~tf.gather(is_html, pieces.rows)
-    stray, skipped = -1, -2
-    texts, kinds, rows = find_spans(
-        pieces._replace(kinds=tf.where(hidden, skipped, pieces.kinds)),
-        "[<>&]+",
-        lambda found: tf.fill(tf.shape(found), stray),
-    )
-    texts = tf.where(kinds == stray, escape(tf.where(kinds == stray, texts, "")), texts)
-    return Pieces(texts, tf.where(kinds == stray, Kind.ASIDE, tf.maximum(kinds, Kind.TEXT)), rows)
+    (texts, kinds, rows), is_stray = cut_at(pieces, "[<>&]+", in_rows=is_html)
+    texts = tf.where(is_stray, escape(tf.where(is_stray, texts, "")), texts)
+    return Pieces(texts, tf.where(is_stray, Kind.ASIDE, kinds), rows)
 
 
 def _merge(pieces: Pieces, batch: tf.Tensor) -> tuple[tf.Tensor, Spans]:
@@ -165,7 +153,5 @@ def _merge(pieces: Pieces, batch: tf.Tensor) -> tuple[tf.Tensor, Spans]:
         lowest_depth=tf.math.unsorted_segment_min(depths, owners, count),
         depth_after=before + change,
     )
-    marked = tf.tensor_scatter_nd_update(
-        tf.where(is_text, texts, ""), firsts[:, None], tf.gather(list(MARKS), span_kinds)
-    )
+    marked = put_rows(tf.where(is_text, texts, ""), firsts, tf.gather(list(MARKS), span_kinds))
     return join(marked, rows, batch), spans

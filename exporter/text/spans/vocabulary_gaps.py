@@ -113,7 +113,6 @@ class VocabularyGaps:
         lost = self._source.loses(distinct)
         if self._target:
             # Words are translated, but a symbol has to be written again.
-            lost |= matches(distinct, rf"[^\pL\pM\d]*\pS[^\pL]*|.*[™℠{_INDICES}].*") & self._target.loses(
-                distinct
-            )
+            is_symbol = matches(distinct, rf"[^\pL\pM\d]*\pS[^\pL]*|.*[™℠{_INDICES}].*")
+            lost |= is_symbol & self._target.loses(distinct)
         return tf.gather(tf.where(lost, kinds_by_pattern(distinct, _KINDS, Kind.ASIDE), Kind.TEXT), numbers)
