@@ -1,6 +1,7 @@
 """Fills the Dockerfile, the Compose file and the Kubernetes objects in for one version of a model."""
 
 import json
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -33,7 +34,7 @@ def write_deployment(version_folder: Path, folder: Path, image: str | None = Non
     is_numbered = is_version(version_folder)  # a version may have been moved and renamed
     version = int(version_folder.name) if is_numbered else 1
     names = names_for((version_folder.parent if is_numbered else version_folder).name, version, image)
-    description = _description(version_folder)
+    description = _description(version_folder / DESCRIPTION_FILE)
     is_wrapped, for_gpu = description.task == "wrapped", description.device == "gpu"
     flags = [
         "--port=8500",
@@ -60,23 +61,17 @@ def write_deployment(version_folder: Path, folder: Path, image: str | None = Non
     return names
 
 
-def _description(version_folder: Path) -> Description:
+def _description(file: Path) -> Description:
     try:
-        return Description.from_json((version_folder / DESCRIPTION_FILE).read_bytes())
+        return Description.from_json(file.read_bytes())
     except (ValueError, KeyError, TypeError) as error:
-        raise ExportError(
-            f"{version_folder / DESCRIPTION_FILE} is damaged; copy the export again."
-        ) from error
+        raise ExportError(f"{file} is damaged; copy the export again.") from error
 
 
 def _filled(template: str, values: Mapping[str, object], *, for_gpu: bool) -> str:
     """A line that starts with "gpu|" is only for a GPU."""
-    lines = [
-        line.removeprefix("gpu|")
-        for line in template.splitlines(keepends=True)
-        if for_gpu or not line.startswith("gpu|")
-    ]
-    return Template("".join(lines)).substitute(values)
+    lines = re.sub(r"(?m)^gpu\|(.*\n?)", r"\1" if for_gpu else "", template)
+    return Template(lines).substitute(values)
 
 
 def _image_tag(version_folder: Path, *, for_gpu: bool) -> str:

@@ -49,10 +49,8 @@ def _row_by_row(entry: EntryPoint, layout: Layout, inputs: Tensors) -> Tensors:
         return values | {name + SHAPE_SUFFIX: shape for name, shape in shapes.items()}
 
     rows = {name: part.row for name, part in layout.outputs.items()}
-    rows |= {
-        name + SHAPE_SUFFIX: tf.TensorSpec([rows[name].shape.rank], tf.int32)
-        for name in layout.padded_outputs
-    }
+    for name in layout.padded_outputs:
+        rows[name + SHAPE_SUFFIX] = tf.TensorSpec([rows[name].shape.rank], tf.int32)
     lists = _collect(answer, count, rows)
     outputs = {name: lists[name].stack() for name in rows if name not in layout.padded_outputs}
     for name in layout.padded_outputs:

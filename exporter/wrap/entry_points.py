@@ -63,11 +63,10 @@ def _for_inference(traces: Sequence[Any]) -> Any:
     """Of a function's traces, the one without `training=True` that asks the least of a caller."""
 
     def demands(trace: Any) -> tuple[bool, int, int]:
-        arguments = trace.function_type.bind(
-            *trace.structured_input_signature[0], **trace.structured_input_signature[1]
-        )
-        specs = [leaf for leaf in tf.nest.flatten(arguments.arguments) if isinstance(leaf, tf.TensorSpec)]
-        is_training = arguments.arguments.get("training") is True
+        positional, keywords = trace.structured_input_signature
+        arguments = trace.function_type.bind(*positional, **keywords).arguments
+        specs = [leaf for leaf in tf.nest.flatten(arguments) if isinstance(leaf, tf.TensorSpec)]
+        is_training = arguments.get("training") is True
         return is_training, len(specs), sum(spec.shape.is_fully_defined() for spec in specs)
 
     return min(traces, key=demands)
@@ -83,11 +82,11 @@ def _entry_point(name: str, function: Any, is_signature: bool) -> EntryPoint:
             # TensorFlow 2 saves only identifiers as input names.
             key = re.sub(r"\W", "_", (keys[position] if keys else leaf.name) or "", flags=re.ASCII)
             names[position] = key if key.isidentifier() and key not in names.values() else f"input_{position}"
-    if any(isinstance(leaf, tf.TypeSpec) and not isinstance(leaf, tf.TensorSpec) for leaf in leaves):
-        raise ExportError(
-            f"The function {name} takes a ragged or sparse tensor, which a server cannot feed; "
-            "save it with a signature of dense tensors."
-        )
+        elif isinstance(leaf, tf.TypeSpec):
+            raise ExportError(
+                f"The function {name} takes a ragged or sparse tensor, which a server cannot feed; "
+                "save it with a signature of dense tensors."
+            )
 
     def call(inputs: Tensors) -> Tensors:
         filled = [

@@ -45,9 +45,8 @@ class Layout:
 def find_layout(entry: EntryPoint) -> Layout:
     # An input of unknown rank is tried as a vector first, and then as a scalar.
     layout, worked = _try_layout(entry, unknown_shape=[None])
-    if not (layout.takes_batches and worked) and any(
-        spec.shape.rank is None for spec in entry.inputs.values()
-    ):
+    has_unknown_rank = any(spec.shape.rank is None for spec in entry.inputs.values())
+    if has_unknown_rank and not (layout.takes_batches and worked):
         layout, _ = _try_layout(entry, unknown_shape=[])
     return layout
 
@@ -75,6 +74,7 @@ def _try_layout(entry: EntryPoint, unknown_shape: list[None]) -> tuple[Layout, b
         for name, spec in entry.inputs.items()
     }
     leading = [spec.shape[0] for spec in specs.values() if spec.shape.rank]
+    may_batch = None in leading or 1 in leading
     sizes = (2, 3) if None in leading else (1,)
     results = [try_call(lambda **inputs: entry.call(inputs), sample_inputs(specs, rows)) for rows in sizes]
     trials = {rows: result for rows, result in zip(sizes, results, strict=True) if result is not None}
@@ -86,25 +86,17 @@ def _try_layout(entry: EntryPoint, unknown_shape: list[None]) -> tuple[Layout, b
         shape = output.shape
         if shape.rank is None:
             shape = tf.TensorShape([None] * max((found.rank for found in seen.values()), default=0))
-        follows = (
-            shape[:1] == [None]
-            and (None in leading or 1 in leading)
-            and all(found[:1] == [rows] for rows, found in seen.items())
-        )
-        has_batch_axis = follows or (shape[:1] == [1] and (None in leading or 1 in leading))
+        keeps_step = all(found[:1] == [rows] for rows, found in seen.items())
+        follows = may_batch and shape[:1] == [None] and keeps_step
+        has_batch_axis = follows or (may_batch and shape[:1] == [1])
         outputs[name] = _part(shape, output.dtype, has_batch_axis)
         following.append(follows)
 
-    # A vector of strings is nearly always a batch of texts, even where the function reads only the first.
-    inputs = {
-        name: _part(
-            spec.shape,
-            spec.dtype,
-            spec.shape[:1] == [1]
-            or (spec.shape[:1] == [None] and (any(following) or spec.dtype == tf.string)),
-        )
-        for name, spec in specs.items()
-    }
+    inputs = {}
+    for name, spec in specs.items():
+        # A vector of strings is nearly always a batch of texts, even where the function reads only the first.
+        is_batch = spec.shape[:1] == [None] and (any(following) or spec.dtype == tf.string)
+        inputs[name] = _part(spec.shape, spec.dtype, is_batch or spec.shape[:1] == [1])
     takes_batches = all(following) and all(spec.shape[:1] == [None] for spec in specs.values())
     return Layout(inputs, outputs, takes_batches or not specs), bool(trials)
 

@@ -51,9 +51,7 @@ class Checkpoint:
         self.is_language_model = self.options["model_type"] == "lm"
 
     def table(self, *keys: str | int) -> Table:
-        found = self._root
-        for key in keys:
-            found = found[key] if isinstance(found, Table) else None
+        found = _field(self._root, *keys)
         if not isinstance(found, Table):
             raise self.foreign(f"no table {'.'.join(map(str, keys))}")
         return found
@@ -83,9 +81,8 @@ class Checkpoint:
 
     def dense(self, linear: Table, inputs: int, outputs: int, place: str) -> Dense:
         kernel = self.weight(linear, "weight", (outputs, inputs), place).T
-        return Dense(
-            kernel, None if linear["bias"] is None else self.weight(linear, "bias", (outputs,), place)
-        )
+        bias = None if linear["bias"] is None else self.weight(linear, "bias", (outputs,), place)
+        return Dense(kernel, bias)
 
     def modules(self, root: Table, kinds: tuple[str, ...], count: int, place: str) -> list[Table]:
         found = find_modules(root, kinds)
@@ -129,11 +126,9 @@ def by_input(graph: Table, modules: list[Table]) -> list[Table]:
     """Modules that each read one input of an nn.gModule, in the order of those inputs."""
     numbers = {}
     for node in _tables(graph["forwardnodes"]):
-        origin = node["data"]
         # A module hangs on an nn.Identity, which hangs on the node that selects the input.
-        for _ in range(2):
-            origin = next(iter(_tables(_field(origin, "mapindex"))), None)
-        module, number = _field(node["data"], "module"), _field(origin, "selectindex")
+        number = _field(node, "data", "mapindex", 1, "mapindex", 1, "selectindex")
+        module = _field(node, "data", "module")
         if isinstance(module, Table) and isinstance(number, int):
             numbers[module] = number
     return sorted(modules, key=lambda module: numbers.get(module, 0))
@@ -145,10 +140,12 @@ def _children(module: Table) -> list[Table]:
 
 
 def _tables(listed: Any) -> list[Table]:
-    return (
-        [entry for entry in listed.as_list() if isinstance(entry, Table)] if isinstance(listed, Table) else []
-    )
+    entries = listed.as_list() if isinstance(listed, Table) else []
+    return [entry for entry in entries if isinstance(entry, Table)]
 
 
-def _field(table: Any, name: str) -> Any:
-    return table[name] if isinstance(table, Table) else None
+def _field(value: Any, *keys: str | int) -> Any:
+    """What the keys lead to, one table after another; None if one of them leads nowhere."""
+    for key in keys:
+        value = value[key] if isinstance(value, Table) else None
+    return value

@@ -101,9 +101,7 @@ def _layers(checkpoint: Checkpoint, stack: Table, width: int, side: str) -> tupl
         place = f"{side}'s layer {len(layers) + 1}"
         # A cell's inputs are its states and then x, but it lists the product of x first.
         carried, fresh = by_input(graph, checkpoint.modules(graph, _LINEAR, 2, place)[::-1])
-        units = (
-            _units(layers) if layers else checkpoint.weight(carried, "weight", (None, None), place).shape[1]
-        )
+        units = width if layers else checkpoint.weight(carried, "weight", (None, None), place).shape[1]
         columns = np.arange(len(gates) * units).reshape(-1, units)[gates].ravel()
         products = [
             checkpoint.dense(linear, inputs, len(columns), place)
@@ -120,7 +118,7 @@ def _pick_columns(dense: Dense, columns: np.ndarray) -> Dense:
     return Dense(dense.kernel[:, columns], None if dense.bias is None else dense.bias[columns])
 
 
-def _units(layers: list[RecurrentLayer] | tuple[RecurrentLayer, ...]) -> int:
+def _units(layers: tuple[RecurrentLayer, ...]) -> int:
     return len(layers[-1].recurrent.kernel)
 
 

@@ -71,9 +71,6 @@ def _defaults(run: Run, params: Config) -> dict[str, Value]:
     if defaults.get("n_best") == 0:  # every hypothesis
         defaults["n_best"] = defaults["beam_size"]
     if (top_k := params.get("sampling_topk", int, 1)) != 1:
-        defaults |= {
-            "beam_size": 1,
-            "top_k": top_k,
-            "temperature": params.get("sampling_temperature", float, 1.0),
-        }
+        temperature = params.get("sampling_temperature", float, 1.0)
+        defaults |= {"beam_size": 1, "top_k": top_k, "temperature": temperature}
     return defaults

@@ -28,7 +28,7 @@ _ACTIVATIONS: dict[str, Activation] = {
     "swish": "swish",
     "silu": "swish",
 }
-_SINUSOIDS = {"SinusoidalPositionEncoder": True, "None": False}
+_SINUSOIDS: dict[str, bool | None] = {"SinusoidalPositionEncoder": True, "None": False}
 _ATTENTION_HEADS = {"FIRST_HEAD_LAST_LAYER": 0, "AVERAGE_LAST_LAYER": None}
 
 
@@ -64,7 +64,7 @@ def read_description(path: Path | None, request: ImportRequest) -> ModelDescript
     return ModelDescription(
         heads=request.num_heads or heads,
         activation=choice("ffn_activation", _ACTIVATIONS, _ACTIVATIONS["relu"], request.ffn_activation),
-        sinusoids=choice("position_encoder_class", dict[str, bool | None](_SINUSOIDS), has_sinusoids),
+        sinusoids=choice("position_encoder_class", _SINUSOIDS, has_sinusoids),
         attention_head=choice("attention_reduction", _ATTENTION_HEADS, 0),
         marks_source_end=model in ("ScalingNmtEnDe", "ScalingNmtEnFr"),
     )
@@ -72,9 +72,12 @@ def read_description(path: Path | None, request: ImportRequest) -> ModelDescript
 
 def _parse(path: Path) -> tuple[str | None, dict[str, str]]:
     """The catalogue model that the file builds on, and the source text of the keyword arguments in it."""
+    arguments: dict[str, set[str]] = {}
     try:
         nodes = list(ast.walk(ast.parse(read_text(path))))
-        keywords = [(node.arg, ast.unparse(node.value)) for node in nodes if isinstance(node, ast.keyword)]
+        for node in nodes:
+            if isinstance(node, ast.keyword) and node.arg:
+                arguments.setdefault(node.arg, set()).add(ast.unparse(node.value))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ExportError(
             f"{path} is not valid Python; mend it, or remove it and give --num_heads."
@@ -82,10 +85,6 @@ def _parse(path: Path) -> tuple[str | None, dict[str, str]]:
     words = {getattr(node, part, None) for node in nodes for part in ("id", "attr")}
     words |= {node.value for node in nodes if isinstance(node, ast.Constant)}
     models = words & _CATALOGUE.keys()
-    arguments: dict[str, set[str]] = {}
-    for name, written in keywords:
-        if name:
-            arguments.setdefault(name, set()).add(written)
     # The third argument of Transformer and those after it can hide the heads or the activation.
     hidden = any(
         isinstance(node, ast.Call) and (len(node.args) > 2 or any(word.arg is None for word in node.keywords))

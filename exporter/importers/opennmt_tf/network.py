@@ -35,7 +35,7 @@ def read_network(weights: Weights, description: ModelDescription) -> Transformer
     width = source.shape[1]
     target = weights.take(_TARGET_EMBEDDING, None, width) if _TARGET_EMBEDDING in weights else source
     kernel, bias = "decoder/output_layer/kernel", "decoder/output_layer/bias"
-    reader = _Reader(weights, width, _heads(weights, description, width), description)
+    reader = _Reader(weights, width, description)
     network = TransformerSpec(
         encoder=reader.stack("encoder", source),
         decoder=reader.stack("decoder", target),
@@ -68,14 +68,13 @@ def _heads(weights: Weights, description: ModelDescription, width: int) -> int:
 
 
 class _Reader:
-    def __init__(self, weights: Weights, width: int, heads: int, description: ModelDescription) -> None:
+    def __init__(self, weights: Weights, width: int, description: ModelDescription) -> None:
         self._weights = weights
         self._width = width
-        self.heads = heads
+        self.heads = _heads(weights, description, width)
         self.norms_first = "encoder/layer_norm/gamma" in weights
-        self._sinusoids = (
-            _RELATIVE_KEYS not in weights if description.sinusoids is None else description.sinusoids
-        )
+        said = description.sinusoids
+        self._sinusoids = _RELATIVE_KEYS not in weights if said is None else said
 
     def stack(self, name: str, embedding: Array) -> Stack:
         scopes = (f"{name}/layers/{number}" for number in count())

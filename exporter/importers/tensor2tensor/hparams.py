@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from t2x.exporter.errors import ExportError
@@ -168,8 +169,6 @@ def _parse(text: str, flag: str) -> dict[str, Any]:
 
 def _convert(value: str) -> Any:
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             return kind(value)
-        except ValueError:
-            continue
     return {"true": True, "false": False}.get(value.lower(), value)

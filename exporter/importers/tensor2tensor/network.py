@@ -120,12 +120,11 @@ class NetworkReader:
     def _stack(self, name: str, embedding: Array, offset: Array | None) -> Stack:
         hparams, scope = self._hparams, f"{_BODY}/{name}"
         layers = hparams.get(f"num_{name}_layers", int) or hparams.size("num_hidden_layers")
+        is_scaled = hparams.values["multiply_embedding_mode"] == "sqrt_depth"
         return Stack(
             embedding=embedding,
             layers=tuple(self._layer(f"{scope}/layer_{n}", name == "decoder") for n in range(layers)),
-            embedding_scale=self._width**0.5
-            if hparams.values["multiply_embedding_mode"] == "sqrt_depth"
-            else 1.0,
+            embedding_scale=self._width**0.5 if is_scaled else 1.0,
             zero_id=0,
             offset=offset,
             positions=self._timing_signal() if hparams.values["pos"] == "timing" else None,
