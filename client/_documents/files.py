@@ -39,10 +39,13 @@ def decode(data: bytes, encoding: str, declaration: str | None) -> str:
     fault = f"it is not {encoding} text; {remedy}"
     try:
         text = data.decode(encoding)
-    except LookupError:
-        raise MalformedError(None, f"its encoding {encoding} is unknown") from None
+        text.encode()  # UTF-7 can spell half a surrogate pair, which no output could hold
     except UnicodeDecodeError as error:
         raise MalformedError(data.count(b"\n", 0, error.start) + 1, fault) from None
+    except UnicodeEncodeError as error:
+        raise MalformedError(line_at(error.object, error.start), fault) from None
+    except (LookupError, UnicodeError):  # Python has a codec called "undefined", which refuses all
+        raise MalformedError(None, f"its encoding {encoding} is unknown") from None
     if "\0" in text:
         raise MalformedError(line_at(text, text.index("\0")), f"it holds a NUL, so {fault}")
     text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))

@@ -109,6 +109,8 @@ def test_files_as_editors_save_them(kind):
         ("android", "<resources>\n<string>a & b</string>", "Line 2 .* not well-formed"),
         ("android", "\n<manifest/>", "Line 2 .* expected <resources>"),
         ("android", '<?xml version="1.0" encoding="x-none"?><a/>', "encoding x-none is unknown"),
+        ("html", '<meta charset="undefined"><p>Hi</p>', "encoding undefined is unknown"),
+        ("html", '<meta charset="utf-7">\n<p>Hi +2AA-</p>', "Line 2 .* not utf-7 text"),
         ("xliff", "<xliff>" + "<g>" * 100_000, "Line 1 .* nested more than 100"),
         (
             "xliff",
