@@ -12,7 +12,7 @@ from t2x.exporter.decode.output_text import Writer
 from t2x.exporter.model.model import Model
 from t2x.exporter.model.options import Options
 from t2x.exporter.model.source_reader import Source, word_ids
-from t2x.exporter.ops.ragged import all_but_last, joined_rows, padded_in_front
+from t2x.exporter.ops.ragged import all_but_last, enclose, joined_rows, keep_values, padded_in_front
 from t2x.exporter.ops.tracing import row_lengths
 from t2x.exporter.search.state import NO_TOKEN, NOWHERE
 
@@ -42,12 +42,14 @@ class Continuer:
     ) -> Continued:
         """Adds up to `steps` [rows] tokens to the ids `so_far`, which must be none unless it `can_pause`."""
         model = self._model
-        ids = joined_rows(prompts.ids, so_far) if self.can_pause else prompts.ids
-        # The search starts from the last token, or from the start id if there is none.
-        history = tf.pad(padded_in_front(word_ids(ids), NO_TOKEN), [[0, 0], [1, 0]], constant_values=NO_TOKEN)
-        is_last = tf.range(tf.shape(history)[1], 0, -1) == 1
-        history = tf.where(is_last & (history == NO_TOKEN), model.spec.rules.start_id, history)
-        job = self._decoder.job(all_but_last(ids), options, history, steps, steps_before=row_lengths(so_far))
+        # The start id stands in for an empty prompt, in the later calls too.
+        stand_ins = tf.where(row_lengths(prompts.ids) == 0, model.spec.rules.start_id, NO_TOKEN)
+        words = enclose(word_ids(prompts.ids), start=[stand_ins])
+        words = joined_rows(keep_values(words, words.values != NO_TOKEN), so_far)
+        # The search starts from the last token. Even a batch without rows needs a column for it.
+        history = tf.pad(padded_in_front(words, NO_TOKEN), [[0, 0], [1, 0]], constant_values=NO_TOKEN)
+        source = all_but_last(words if self.can_pause else prompts.ids)
+        job = self._decoder.job(source, options, history, steps, steps_before=row_lengths(so_far))
         found = self._decoder.decode(job)
 
         answers = joined_rows(so_far, found.ids)

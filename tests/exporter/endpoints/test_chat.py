@@ -129,6 +129,15 @@ def test_joined_pieces_are_the_unstreamed_answer(generator, options):
         assert all(pieces)
 
 
+def test_an_answer_to_an_empty_prompt_resumes_after_the_start_token(generator):
+    def resume(tokens, steps):
+        # As a chat, since this model's tokenizer puts a start token before any other prompt.
+        row = {"prompt": [""], "is_chat": [1], "options": ["num_generate=20&temperature=1&seed=1"]}
+        return generator.client.predict(row | {"tokens": [tokens], "steps": [steps]}, "resume")["tokens"][0]
+
+    assert resume(resume("", 4), 16) == resume("", 20)
+
+
 def test_characters_stops_and_ends_that_fall_across_calls(generator, monkeypatch):
     monkeypatch.setattr("t2x.client._jobs.answer._MOST_STEPS", 1)
     wide_characters, ended = 0, 0
