@@ -13,6 +13,7 @@ from tests.chat_model import END, START, TEMPLATE, chat_checkpoint
 from tests.checkpoints import change_json
 
 HELLO = [{"role": "user", "content": "Hello"}]
+ROLE_TOKENS = ["bos_token", "eos_token", "unk_token"]
 JOINED = "{% for message in messages %}{{ message.content | trim }}{% endfor %}"
 
 
@@ -23,7 +24,7 @@ def template_of(folder):
 def test_each_place_where_a_checkpoint_keeps_its_template(tmp_path):
     folder = chat_checkpoint(tmp_path)
     found = template_of(folder)
-    assert (found.source, found.variables) == (TEMPLATE, {"bos_token": "<|endoftext|>"})
+    assert (found.source, found.variables) == (TEMPLATE, dict.fromkeys(ROLE_TOKENS, "<|endoftext|>"))
     assert set(found.control_tokens) == {START, END, "<|endoftext|>"}
 
     named = [{"name": "tool_use", "template": "tools"}, {"name": "default", "template": "usual"}]
@@ -37,6 +38,25 @@ def test_each_place_where_a_checkpoint_keeps_its_template(tmp_path):
         "{% if 1 %}\nä\n{% endif %}\nb\n", "utf-8-sig", newline="\r\n"
     )
     assert template_of(folder).render(HELLO) == "ä\nb"
+
+
+def test_a_template_gets_the_special_tokens_that_transformers_takes(tmp_path):
+    folder, source = chat_checkpoint(tmp_path), "{{ bos_token }},{{ eos_token }},{{ unk_token }}"
+    settings = json.loads((folder / "tokenizer_config.json").read_text())
+    settings |= {"chat_template": source, "eos_token": END, "bos_token": None}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    # This older file counts only where the settings list no added tokens.
+    (folder / "special_tokens_map.json").write_text('{"eos_token": "<|endoftext|>"}')
+    assert template_of(folder).render(HELLO) == f",{END},<|endoftext|>"
+
+
+def test_a_token_that_the_template_puts_together_is_a_control_token(tmp_path):
+    source = "{% for each in messages %}{{ '<|' + each.role + '|>' + each.content }}{% endfor %}"
+    folder = chat_checkpoint(tmp_path, source)
+    ids = json.loads((folder / "tokenizer_config.json").read_text())["added_tokens_decoder"]
+    added = {id_: {"content": text} for id_, text in zip(ids, ["<|system|>", "<name>"], strict=True)}
+    change_json(folder / "tokenizer_config.json", added_tokens_decoder=added)
+    assert set(template_of(folder).control_tokens) == {"<|system|>", "<|endoftext|>"}
 
 
 def test_a_template_has_what_transformers_gives_it():

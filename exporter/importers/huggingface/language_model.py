@@ -39,7 +39,7 @@ def language_model(
         defaults=generation.defaults(),
         max_positions=positions,
         num_generate=generation.new_tokens(),
-        chat=read_chat_template(repository, tokenizers.source),
+        chat=read_chat_template(repository, tokenizers),
         network=read_network(),
     )
     return as_translator(spec, request.target_lang, request.source_prefix) if request.target_lang else spec
