@@ -20,6 +20,8 @@ _ESCAPED_MARK = re.compile(r"(?<!\S)\\#(?!\S)")
 _MARK_TO_ESCAPE = re.compile(r"(?<!\S)#(?=\s)|(?<=\s)#$")
 # A saved file lists these, and they must not act again when it is loaded.
 _COMMAND_LINE_ONLY = ("h", "md", "version", "config", "save_config")
+# A saved file lists these as empty, which must not switch off the command line's: keys least of all.
+_KEPT_IF_EMPTY = ("hook_file", "api_key_file", "allow_origin")
 
 
 class _Setting(NamedTuple):
@@ -40,9 +42,7 @@ def parse(arguments: Sequence[str]) -> tuple[Options, Hooks]:
 
 
 def _value(name: str, settings: list[_Setting]) -> Any:
-    # The empty `hook_file =` of a saved config does not cancel the command line's hooks.
-    values = [_read(FLAGS, setting) for setting in settings if setting.name == name]
-    return next(filter(None, reversed(values)), "")
+    return next((_read(FLAGS, setting) for setting in reversed(settings) if setting.name == name), "")
 
 
 def _from_arguments(arguments: Sequence[str]) -> Iterator[_Setting]:
@@ -69,8 +69,9 @@ def _from_config(path: Path) -> Iterator[_Setting]:
             continue
         if not equals or not name:
             raise SetupError(f"{place}got {line[:40]!r}; expected `name = value`.")
-        if name not in _COMMAND_LINE_ONLY:
-            yield _Setting(name, [_ESCAPED_MARK.sub("#", _COMMENT.sub("", value))], place)
+        value = _ESCAPED_MARK.sub("#", _COMMENT.sub("", value))
+        if name not in _COMMAND_LINE_ONLY and (value or name not in _KEPT_IF_EMPTY):
+            yield _Setting(name, [value], place)
 
 
 def _read(flags: Mapping[str, Flag], setting: _Setting) -> Any:

@@ -64,6 +64,12 @@ def test_the_file_overrides_the_command_line_however_it_was_saved(tmp_path):
     assert (options.beam_size, options.n_best, options.model) == (2, 2, "my = model.t7")
 
 
+def test_a_saved_config_does_not_switch_off_the_command_line_s_keys(tmp_path):
+    main(["-save_config", str(saved := tmp_path / "saved")])
+    options = options_of("-config", saved, "-api_key_file", "keys.txt", "-allow_origin", "https://a.example")
+    assert (options.api_key_file, options.allow_origin) == ("keys.txt", ("https://a.example",))
+
+
 def test_comments_after_settings(tmp_path):
     lines = [
         "beam_size = 2 # fast",
