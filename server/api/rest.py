@@ -47,7 +47,10 @@ class RestApi:
             "/" + (prometheus.path or DEFAULT_PATH).lstrip("/") if prometheus.enable else None
         )
         self._admission = Admission(
-            settings.rest_api_num_threads, settings.rest_api_max_waiting, settings.max_body_bytes
+            settings.rest_api_num_threads,
+            settings.rest_api_max_waiting,
+            settings.max_body_bytes,
+            "--max_body_bytes",
         )
 
     def routes(self) -> list[web.RouteDef]:

@@ -56,7 +56,7 @@ def run_gateway(options: Options, hooks: Hooks) -> None:
     if options.save_config:
         _save_defaults(options, models)
     metrics = Metrics(models.__contains__)
-    admission = Admission(options.num_threads, options.max_waiting, options.max_body_bytes)
+    admission = Admission(options.num_threads, options.max_waiting, options.max_body_bytes, "-max_body_bytes")
     apis = [OpenNmt(translation), Monitoring(models, metrics), *_apis(Routing(models), options)]
     asyncio.run(_serve(Guard(apis, keys, origins, admission, metrics), models, options))
 

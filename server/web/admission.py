@@ -36,8 +36,8 @@ _BODY_SILENCE_SECONDS = 60
 
 
 class _TooLargeError(RequestError):
-    def __init__(self, limit: int) -> None:
-        super().__init__(f"The request is larger than {limit} bytes; split it, or raise --max_body_bytes")
+    def __init__(self, limit: int, flag: str) -> None:
+        super().__init__(f"The request is larger than {limit} bytes; split it, or raise {flag}")
 
 
 class MethodError(RequestError):
@@ -54,11 +54,12 @@ def http_status(error: RequestError) -> int:
 
 
 class Admission:
-    def __init__(self, threads: int, max_waiting: int, max_body_bytes: int) -> None:
+    def __init__(self, threads: int, max_waiting: int, max_body_bytes: int, size_flag: str) -> None:
+        """`size_flag` is the command's flag for `max_body_bytes`."""
         self.turn = asyncio.Semaphore(threads)  # for work that needs no thread, and must wait all the same
         self._workers = ThreadPoolExecutor(threads, "rest")
         self._max_requests = threads + max_waiting
-        self._max_body_bytes = max_body_bytes
+        self._max_body_bytes, self._size_flag = max_body_bytes, size_flag
         self._requests_held = 0
         self._bytes_held = 0
 
@@ -71,8 +72,7 @@ class Admission:
     @asynccontextmanager
     async def held(self, request: web.BaseRequest) -> AsyncIterator[bytes | bytearray]:
         """Reads the body, and counts the request until the block ends. Raises RequestError."""
-        if (request.content_length or 0) > self._max_body_bytes:
-            raise _TooLargeError(self._max_body_bytes)
+        self._check_size(request.content_length or 0)
         if self._requests_held >= self._max_requests:
             raise OverloadedError
         if request.headers.get("Expect", "").lower() == "100-continue":  # curl waits a second without it
@@ -117,11 +117,14 @@ class Admission:
         self._requests_held += requests
         self._bytes_held += size
 
+    def _check_size(self, size: int) -> None:
+        if size > self._max_body_bytes:
+            raise _TooLargeError(self._max_body_bytes, self._size_flag)
+
     def _extend(self, body: bytearray, chunk: bytes) -> None:
         body += chunk
         self._count(0, len(chunk))
-        if len(body) > self._max_body_bytes:
-            raise _TooLargeError(self._max_body_bytes)
+        self._check_size(len(body))
         if self._bytes_held > _LARGEST_BODIES_HELD * self._max_body_bytes:
             raise OverloadedError
 
@@ -135,10 +138,8 @@ async def _next_chunk(request: web.BaseRequest) -> bytes:
 
 
 def _inflate(body: bytes | bytearray, limit: int) -> bytes:
+    """Stops one byte past the limit."""
     try:
-        inflated = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
     except (OSError, EOFError, zlib.error):
         raise RequestError("The request says Content-Encoding: gzip, but its body is not gzip") from None
-    if len(inflated) > limit:
-        raise _TooLargeError(limit)
-    return inflated

@@ -53,7 +53,7 @@ def test_each_item_has_its_own_fields_past_the_first_slice(running):
             "Item 3 cannot be translated: It is bad.",
         ),
         (b"[" + b"1," * 10_000 + b"1]", 400, "at most 10000"),
-        (b" " * 200_001, 413, "larger than 200000 bytes"),
+        (b" " * 200_001, 413, "larger than 200000 bytes; split it, or raise -max_body_bytes"),
     ],
     ids=lambda value: str(value)[:30],
 )
