@@ -8,6 +8,7 @@ from typing import NamedTuple
 # What the registry keeps apart, and no model or caller does.
 _SAME_LANGUAGE = {"no": "nb"}
 _SAME_SCRIPT = {"Hang": "Kore"}
+_ALIASES = {"zt": "zh-Hant", "pb": "pt-BR"}  # Argos Translate's, which LibreTranslate's clients send
 _NO_REGION = "XX"  # mBART's, as in es_XX
 
 
@@ -40,7 +41,7 @@ def _read(code: str) -> _Code:
     from langcodes import Language  # slow to import, and a model's own codes need none of it
 
     try:
-        given = Language.get(code).prefer_macrolanguage()
+        given = Language.get(_ALIASES.get(code.lower(), code)).prefer_macrolanguage()
         script, usual = given.maximize().script, Language.make(given.language).maximize().script
     except ValueError:  # a model's own name for a group of languages, such as ROMANCE
         return _Code(re.sub("[^a-z0-9]+", "-", code.lower()), None)

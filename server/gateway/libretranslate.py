@@ -32,7 +32,7 @@ class LibreTranslate(Api):
             Route("POST", "/languages", self._languages, Access.OPEN),
             Route("GET", "/frontend/settings", self._settings, Access.OPEN),
             # Its clients send no key here: the address itself is the sender's secret.
-            Route("GET", r"/download_file/{token:\w+}.{name}", self._download, Access.OPEN),
+            Route("GET", r"/download_file/{token:\w+}.{name:.*}", self._download, Access.OPEN),
         ]
 
     async def _translate(self, call: Call) -> web.Response:

@@ -19,6 +19,8 @@ from tests.serving import serve_model
         ("zh-TW", ["zho_Hans", "zho_Hant"], "zho_Hant"),
         ("zh", ["cmn_Hant", "cmn_Hans"], "cmn_Hans"),
         ("pt-br", ["pt", "pt_PT", "pt_BR"], "pt_BR"),
+        ("zt", ["zho_Hans", "zho_Hant"], "zho_Hant"),
+        ("pb", ["pt_PT", "pt_BR"], "pt_BR"),
         ("fr-CH", ["fr_BE", "fr"], "fr"),
         ("romance", ["ROMANCE"], "ROMANCE"),
         ("sr-Latn", ["srp_Cyrl"], None),

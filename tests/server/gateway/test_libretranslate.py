@@ -88,6 +88,12 @@ def test_a_file_that_cannot_be_read(exposed, name, data, cause):
     assert response.status_code == 400 and cause in response.json()["error"]
 
 
+@pytest.mark.parametrize("name", ["{a} #1?.txt", ""])
+def test_a_file_of_any_name_can_be_downloaded(exposed, name):
+    url = send_file(exposed, name, b"One").json()["translatedFileUrl"]
+    assert requests.get(url, timeout=60).content == b"One (de)"
+
+
 def test_a_download_needs_its_address_and_expires(pairs):
     with gateway(*pairs, "-upload_seconds", 2) as running:
         url = send_file(running, "a.txt", b"One\n\nTwo\n").json()["translatedFileUrl"]
