@@ -5,6 +5,7 @@ that the request names, goes as a numbered HTML tag that is treated in the way w
 """
 
 import html
+import itertools
 import re
 import secrets
 from collections import Counter
@@ -20,6 +21,7 @@ _PART = re.compile(
     | <(?P<closes>/)?(?P<name>[^\W\d][\w:.-]*+)(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+>
     | (?P<text>[^<]+|<)"""
 )
+_LINE_BREAKS = re.compile(r"[\r\n]+")
 _MARK = f"t2x-{secrets.token_hex(4)}"  # an attribute that no caller's text has
 _NUMBERED = re.compile(rf"<code {_MARK}=(\d+)></code>|</?(?:div|span|img|hr) {_MARK}=(\d+)>")
 
@@ -50,6 +52,7 @@ class Markup:
         if splits == "0" and self._handling:
             raise FieldError("split_sentences", "cannot be 0 with tag_handling; leave it out")
         self._runs_over_lines = splits == "nonewlines"
+        self._splits_lines = splits == "1" if splits else self._handling == "xml"
         is_html = self._handling or self._runs_over_lines
         self.options = {"format": "html"} if is_html else {"raw": True} if splits == "0" else {}
 
@@ -60,7 +63,9 @@ class Markup:
                 if self._runs_over_lines
                 else Masked(text, str)
             )
-        if self._handling == "html" and not (self._ignored or self._splitting or self._joined):
+        if self._handling == "html" and not (
+            self._ignored or self._splitting or self._joined or self._splits_lines
+        ):
             return Masked(text, str)
         parts = list(_PART.finditer(text))
         sent = [part[0] if part["data"] is None else html.escape(part["data"], False) for part in parts]
@@ -79,6 +84,15 @@ class Markup:
                 name = ("div" if splits else "span") if first < last else ("hr" if splits else "img")
                 sent[last] = f"</{name} {_MARK}={last}>"
                 sent[first] = f"<{name} {_MARK}={first}>"
+        numbers = map(str, itertools.count(len(parts)))
+
+        def as_rule(line_break: re.Match[str]) -> str:
+            hidden[number := next(numbers)] = line_break[0]
+            return f"<hr {_MARK}={number}>"
+
+        for place, part in enumerate(parts):
+            if self._splits_lines and _has_text(part):
+                sent[place] = _LINE_BREAKS.sub(as_rule, sent[place])
         return Masked("".join(sent), partial(_NUMBERED.sub, lambda tag: hidden.get(tag[1] or tag[2], tag[0])))
 
     def _splits(self, element: _Element) -> bool | None:
@@ -90,6 +104,10 @@ class Markup:
         return self._finds_outline and not (element.parent and element.parent.has_text)
 
 
+def _has_text(part: re.Match[str]) -> bool:
+    return bool((part["text"] or part["data"] or "").strip())
+
+
 def _elements(parts: list[re.Match[str]]) -> list[_Element]:
     """In the order in which they start. A tag without a partner is an element by itself."""
     whole = _Element("", -1, len(parts), None)
@@ -98,7 +116,7 @@ def _elements(parts: list[re.Match[str]]) -> list[_Element]:
     for place, part in enumerate(parts):
         name = part["name"]
         if not name:
-            open_ones[-1].has_text |= bool((part["text"] or part["data"] or "").strip())
+            open_ones[-1].has_text |= _has_text(part)
         elif part["closes"] and still_open[name]:
             while (element := open_ones.pop()).name != name:
                 still_open[element.name] -= 1

@@ -116,6 +116,10 @@ def test_xml_comes_back_with_its_own_tags(client):
         ({"outline_detection": 0, "splitting_tags": ["p"]}, "<p><a>A</a></p>", "<div><span>A</span></div>"),
         ({"ignore_tags": "x"}, "A <x>b <x>c</x> d</x> e", "A <code></code> e"),
         ({}, "A</a> <![CDATA[b & c]]>", "A<img> b &amp; c"),
+        ({}, "<a>A\r\nB</a>\n", "<div>A<hr>B</div>\n"),
+        ({"split_sentences": "nonewlines"}, "<a>A\nB</a>", "<div>A\nB</div>"),
+        ({"tag_handling": "html"}, "<p>A\nB</p>", "<p>A\nB</p>"),
+        ({"tag_handling": "html", "split_sentences": 1}, "<p>A\nB</p>", "<p>A<hr>B</p>"),
         ({"tag_handling": "html", "ignore_tags": "i"}, "<p>A <i>b</i></p>", "<p>A <code></code></p>"),
     ],
 )
@@ -125,7 +129,9 @@ def test_what_the_model_is_told_of_each_tag(asked, text, sent):
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
-@given(st.lists(st.sampled_from(["<a>", "</a>", "<x>", "</x>", "<a/>", "<img>", "<", "b", "<!--", " "])))
+@given(
+    st.lists(st.sampled_from(["<a>", "</a>", "<x>", "</x>", "<a/>", "<img>", "<", "b", "<!--", " ", "\n"]))
+)
 def test_any_markup_is_restored(parts):
     masked = Markup(Fields({"tag_handling": "xml", "ignore_tags": "x"})).mask("".join(parts))
     assert masked.restore(masked.text) == "".join(parts)
