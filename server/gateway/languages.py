@@ -17,7 +17,13 @@ _NOT_WORDS = re.compile(r"<[^<>]*>|&\w+;|\{[^{}]*\}|(?<![\w.-])[\w.-]+(?:@|://)[
 _NO_LANGUAGE = "zxx"
 # A word or two fit many languages, so what callers are likely to send decides. A sentence outweighs this.
 _SERVED, _TARGET, _OTHER, _ENGLISH_BONUS = 1.0, 0.5, 0.05, 1.2
-_SURE = 0.95
+# Among many served languages, some fit "Hello" better by chance, so the widespread ones come first.
+# Not in a longer text, where that would turn Galician into Spanish.
+_MANY_SERVED, _SHORT_CHARACTERS = 10, 30
+_WIDESPREAD = ("ar", "de", "es", "fr", "hi", "it", "ja", "ko", "nl", "pl", "pt", "ru", "tr", "uk", "zh")
+_AMONG_MANY, _LESS_WIDESPREAD = dict.fromkeys(_WIDESPREAD, 1.0) | {ENGLISH: 2.0}, 0.25
+_LIKELY, _SURE = 0.5, 0.95
+_MOST_TEXTS = 0.75
 _loading = Lock()
 
 
@@ -41,6 +47,7 @@ class Detector:
         weights = dict.fromkeys(served, _SERVED) | ({target: _TARGET} if target else {})
         # The library tells no scripts apart, so its "zh" is whichever Chinese is served.
         tags = {tag.partition("-")[0]: tag for tag in sorted(weights, reverse=True)}
+        self._serves_many = len(served) > _MANY_SERVED
         self._expected = {language: (tag, weights[tag]) for language, tag in tags.items()}
 
     @staticmethod
@@ -48,16 +55,20 @@ class Detector:
         return _identifier.cache_info().currsize > 0
 
     def detect(self, texts: Sequence[str]) -> list[Detection]:
-        """A text that only may be in an unexpected language, as a name may, goes with most of the others."""
+        """A text that is in doubt, as a name or a single word is, goes with most of the others."""
         found = list(map(self._detect, texts))
         expected = {tag for tag, _ in self._expected.values()}
-        usual = Counter(each.language for each in found if each.language in expected).most_common(1)
-        return [
-            Detection(usual[0][0], 0.0)
-            if usual and each.language not in expected and each.confidence < _SURE
-            else each
-            for each in found
-        ]
+        counts = Counter(each.language for each in found if each.language in expected)
+        if not counts:
+            return found
+        [(usual, count)] = counts.most_common(1)
+
+        def is_in_doubt(each: Detection) -> bool:
+            if each.language not in expected:
+                return each.confidence < _SURE
+            return each.language != usual and each.confidence < _LIKELY and count >= _MOST_TEXTS * len(found)
+
+        return [Detection(usual, 0.0) if is_in_doubt(each) else each for each in found]
 
     def _detect(self, text: str) -> Detection:
         with _loading:
@@ -69,6 +80,8 @@ class Detector:
         for label in dict.fromkeys([next(iter(chances)), *filter(None, map(labels.get, self._expected))]):
             language = language_of(label)
             tag, weight = self._expected.get(language, (language, _OTHER))
+            if self._serves_many and len(words) < _SHORT_CHARACTERS and language in self._expected:
+                weight *= _AMONG_MANY.get(language, _LESS_WIDESPREAD)
             scores[tag] = chances[label] * weight * (_ENGLISH_BONUS if tag == ENGLISH else 1)
             rest -= chances[label]
         best = max(scores, key=scores.__getitem__)

@@ -7,6 +7,7 @@ import requests
 
 from t2x.server.errors import SetupError
 from t2x.server.gateway.config.model_flag import local_sources
+from t2x.server.gateway.languages import Detector
 from tests.server.gateway.pairs import ENGLISH, FRENCH, GERMAN, JAPANESE, KEYS, save_translator
 from tests.server.gateway.running import gateway
 from tests.server.helpers import wait_for
@@ -66,6 +67,19 @@ def test_a_name_among_other_texts_goes_with_them(exposed):
     assert (
         translated(exposed, [ENGLISH, "in Skopje,"], "auto", "de")["translatedText"][1] == "in Skopje, (de)"
     )
+
+
+def test_a_word_that_looks_like_the_target_language_goes_with_the_other_texts(exposed):
+    texts = ["Error", "Save", "Open the file", "Settings", ENGLISH, "Thank you", "Sign in", GERMAN]
+    expected = [f"{text} (de)" for text in texts[:-1]] + [GERMAN]
+    assert translated(exposed, texts, "auto", "de")["translatedText"] == expected
+
+
+def test_short_texts_among_many_served_languages():
+    served = ["en", "es", "fr", "it", "af", "br", "da", "fuv", "lb", "lg", "nb", "nl", "sn", "sr", "st"]
+    texts = {"Hello world": "en", "Open file": "en", "Password": "en", "Hola mundo": "es", "Bonjour": "fr"}
+    texts["Die huis is baie klein, maar ons hou daarvan."] = "af"
+    assert {text: Detector(served, "de").detect([text])[0].language for text in texts} == texts
 
 
 def test_markup_does_not_decide_the_language(exposed):
