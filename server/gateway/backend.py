@@ -24,6 +24,7 @@ from t2x.server.gateway.transports import InThreads, RememberingMetadata
 from t2x.signatures.description import Description
 from t2x.signatures.limits import OUT_OF_TIME
 
+CUT_SHORT = "The translation was cut short at the length limit."
 _READY_SECONDS = 15
 _REFRESH_SECONDS = 3
 _CHOSEN_BY_CALLERS = ("n_best", *LANGUAGE_FLAGS)
@@ -137,8 +138,11 @@ def row_error(which: str, reason: str) -> RequestError:
     """For a row that the client gives back with an `error`."""
     if failed_call := _FAILED_CALL.match(reason):
         return _failure(failed_call["code"], f"{which} was refused by the model server.")
-    code = StatusCode.DEADLINE_EXCEEDED if reason.startswith(OUT_OF_TIME) else StatusCode.INVALID_ARGUMENT
-    return RequestError(f"{which} cannot be answered: {reason}", code)
+    return RequestError(f"{which} cannot be answered: {reason}", row_code(reason))
+
+
+def row_code(reason: str) -> StatusCode:
+    return StatusCode.DEADLINE_EXCEEDED if reason.startswith(OUT_OF_TIME) else StatusCode.INVALID_ARGUMENT
 
 
 @contextmanager

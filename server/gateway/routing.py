@@ -13,7 +13,7 @@ from t2x.client._documents.kinds import KINDS, choose_kind
 from t2x.client._languages import language_of, standard_tag
 from t2x.client._results import FailedTranslation
 from t2x.server.errors import RequestError
-from t2x.server.gateway.backend import Backend, row_error
+from t2x.server.gateway.backend import CUT_SHORT, Backend, row_error
 from t2x.server.gateway.languages import Detection, Detector, name_of
 from t2x.server.gateway.models import Leg, Models
 
@@ -24,7 +24,6 @@ FILE_ENDINGS = sorted(
 _LONGEST_CODE = 64
 _SAMPLED_ROWS = 200  # of a file, to tell its language
 _FOR_EVERY_LEG = ("format", "raw")
-_CUT_SHORT = "The translation was cut short at the length limit."
 
 
 class Routed(NamedTuple):
@@ -103,7 +102,7 @@ class Routing:
             for place, result in zip(places[language], results, strict=True):
                 if result.error:
                     raise row_error(f"Text {place + 1}", result.error)
-                warnings = result.warnings + [_CUT_SHORT] * result.truncated
+                warnings = result.warnings + [CUT_SHORT] * result.truncated
                 routed[place] = Routed(result.text, result.alternatives, warnings, tag, found[place][1], legs)
         return [routed[place] for place in range(len(texts))]
 

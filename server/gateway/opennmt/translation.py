@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
-from grpc import StatusCode
 
 from t2x.exporter.tokenizers.opennmt.settings import FEATURE_MARK
 from t2x.server.errors import RequestError
-from t2x.server.gateway.backend import Backend, Columns
+from t2x.server.gateway.backend import CUT_SHORT, Backend, Columns, row_code
 from t2x.server.gateway.config.hooks import Hooks
 from t2x.server.gateway.config.options import Options
 from t2x.server.gateway.opennmt.beam_file import BeamFile
@@ -18,7 +17,6 @@ from t2x.server.gateway.opennmt.built_in_tokens import BuiltInTokens
 from t2x.server.gateway.opennmt.protocol import Item, ranked_entry, read_items
 from t2x.server.gateway.opennmt.sentences import NO_HYPOTHESIS, NO_SENTENCE, Report, as_one_sentence
 from t2x.signatures.contract import INSPECT, TRANSLATE
-from t2x.signatures.limits import OUT_OF_TIME
 from t2x.signatures.options import Value, encode_options
 
 _log = logging.getLogger(__name__)
@@ -38,8 +36,7 @@ class _Row(NamedTuple):
 
 class RowError(RequestError):
     def __init__(self, number: int, reason: str) -> None:
-        code = StatusCode.DEADLINE_EXCEEDED if reason.startswith(OUT_OF_TIME) else StatusCode.INVALID_ARGUMENT
-        super().__init__(f"Item {number} cannot be translated: {reason}", code)
+        super().__init__(f"Item {number} cannot be translated: {reason}", row_code(reason))
         self.reason = reason
 
 
@@ -187,7 +184,7 @@ def _translations(outputs: Columns, row: int) -> list[Report]:
     """A row of the `translate` signature, as hypotheses. The first exports have no `warnings`."""
     warnings = outputs["warnings"][row].splitlines() if "warnings" in outputs else []
     if outputs["truncated"][row]:
-        warnings.append("The translation was cut short at the length limit.")
+        warnings.append(CUT_SHORT)
     found = list(zip(outputs["translations"][row], outputs["scores"][row], strict=True))
     return [
         {"text": text, "score": score, "warnings": warnings} for text, score in found[: outputs["count"][row]]
