@@ -75,7 +75,9 @@ def export(
         for endpoint in served
         for check in endpoint.checks
     ]
-    warmups += [(endpoint.signature.name, endpoint.warmup_request()) for endpoint in served]
+    warmups += [
+        (endpoint.signature.name, endpoint.warmup_request()) for endpoint in served if endpoint.is_warmed
+    ]
     progress("Saving and checking the graph")
     return write_version(model.saved_parts(), signatures, Path(export_dir), description, warmups)
 

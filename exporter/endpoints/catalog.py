@@ -32,6 +32,7 @@ class Endpoint(NamedTuple):
     signature: contract.Signature
     compute: Callable[[Tensors], Tensors]
     warmup: Warmup
+    is_warmed: bool = True  # else the server prepares it at its first call
     checks: Sequence[str] = ()  # the `request` of further warm-up calls, which go before all others
 
     def trace(self) -> tf.types.experimental.ConcreteFunction:
@@ -128,12 +129,14 @@ def _generation_endpoints(model: Model, description: Description, sharing: Shari
     warmup: dict[str, list[Any]] = {"start_string": [""], "num_generate": [1], "options": [""]}
     briefly = {"options": ["num_generate=1"]}
     first_step: Warmup = {"prompt": [""], "is_chat": [0], "tokens": [""], "steps": [1], **briefly}
-    served = [
+    continuing = [
         endpoint(contract.CONTINUE_TEXT, generation.continue_text, warmup),
         endpoint(contract.GENERATE, generation.generate, warmup),
         endpoint(contract.SAMPLE, generation.sample, warmup),
-        endpoint(contract.RESUME, generation.resume, first_step),
     ]
+    # Each signature prepares the network for itself, and in int8 keeps its own copy of the weights.
+    served = [each._replace(is_warmed=not model.spec.chat) for each in continuing]
+    served.append(endpoint(contract.RESUME, generation.resume, first_step))
     if model.spec.chat:
         try:
             chat = partial(generation.chat, OneMessage.of(model.spec.chat))
