@@ -22,7 +22,7 @@ def post(tmp_path_factory):
         translator = load(TRANSFORMER / version / "translator")
         export_only(["serving_default", "translate", "score"], translator, folder / f"translator-{version}")
         rnn = load(CHAR_RNN / version / "one_step", vocab=CHAR_RNN / version / "vocab.json")
-        export_only(["sample"], rnn, folder / f"rnn-{version}")
+        export_only(["sample", "resume"], rnn, folder / f"rnn-{version}")
     with serve_models(folder, *QUICK_LOAD) as server:
         yield lambda model, **body: requests.post(
             f"{server.rest_url}/v1/models/{model}:predict", json=body, timeout=60
@@ -77,3 +77,14 @@ def test_argmax_continuations_of_unequal_prompts_in_one_batch(post, version):
     answers = post(f"rnn-{version}", signature_name="sample", instances=rows)["predictions"]
     assert len({len(case["prompt"]) for case in cases}) > 1
     assert [answer["text"] for answer in answers] == [case["prompt"] + case["argmax_text"] for case in cases]
+
+
+def test_a_recurrent_model_resumes_an_answer(post):
+    def resume(tokens, steps):
+        options = "num_generate=30&temperature=1&seed=2"
+        row = {"prompt": "", "is_chat": 0, "tokens": tokens, "steps": steps, "options": options}
+        return post(f"rnn-{VERSIONS[0]}", signature_name="resume", instances=[row])["predictions"][0]
+
+    begun = resume("", 7)
+    assert (len(begun["text"]), begun["finish_reason"]) == (7, "")
+    assert resume(begun["tokens"], 99) == resume("", 99)

@@ -51,7 +51,10 @@ def folder(tmp_path_factory):
         for signature, spec in specs.items():
             for device in ("cpu", "gpu"):
                 export_only(
-                    [signature], spec, folder / f"{signature}-{device}", ExportSettings(device=device)
+                    [signature, "resume"],
+                    spec,
+                    folder / f"{signature}-{device}",
+                    ExportSettings(device=device),
                 )
     return folder
 
@@ -61,11 +64,11 @@ def answer_alike(folder):
     """The server has passed both GPU exports' own checks by the time it is up."""
     with serve_models(folder, XLA, *WARMING) as server:
 
-        def compare(signature, rows):
+        def compare(signature, rows, model=None):
             with ExitStack() as opened:
                 ordinary, compiled = (
                     opened.enter_context(
-                        Client(server.grpc_url, model=f"{signature}-{device}", timeout=120)
+                        Client(server.grpc_url, model=f"{model or signature}-{device}", timeout=120)
                     ).predict(rows, signature)
                     for device in ("cpu", "gpu")
                 )
@@ -105,6 +108,11 @@ def test_continuations_equal_the_ordinary_exports(answer_alike, options):
     answer_alike(
         "sample", {"start_string": prompts, "num_generate": [5, 1, 20, 45, 6], "options": [options] * 5}
     )
+
+
+def test_a_resumed_sample_goes_on_with_the_same_draws(answer_alike):
+    row = {"prompt": ["a"], "is_chat": [0], "tokens": ["5 6 7"], "steps": [9], "options": ["top_k=50&seed=1"]}
+    answer_alike("resume", row, model="sample")
 
 
 def test_a_wrong_recorded_answer_stops_the_load(folder, tmp_path):
