@@ -47,7 +47,7 @@ class Settings:
         False, "batch only by a version's batching_params.pbtxt"
     )
 
-    tensorflow_intra_op_parallelism: int = _flag(0, "threads inside one op; 0 means one per CPU")
+    tensorflow_intra_op_parallelism: int = _flag(0, "threads inside one op; 0 means one")
     tensorflow_inter_op_parallelism: int = _flag(0, "ops that run at once; 0 means one per CPU")
     tensorflow_session_parallelism: int = _flag(0, "sets both of the above")
     tensorflow_session_config_file: str = _flag("", "a ConfigProto text proto for the sessions")

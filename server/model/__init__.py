@@ -112,6 +112,8 @@ def _session_config(settings: Settings) -> Any:
     if intra or inter or both:
         threads = (intra, inter) if intra or inter else (both, both)
         config.intra_op_parallelism_threads, config.inter_op_parallelism_threads = threads
+    # With more, the last bits of an int8 export's sums would depend on the rows beside them.
+    config.intra_op_parallelism_threads = config.intra_op_parallelism_threads or 1
     # Each saves a copy of the graph, and neither changes how it runs.
     config.experimental.optimize_for_static_graph = True
     config.experimental.disable_output_partition_graphs = True
