@@ -23,12 +23,12 @@ def optimize_graph(folder: Path, description: Description) -> None:
         optimize_function(function)
     on_cpu = description.device == "cpu"
     fold_text_handling(graph_def, around_network=on_cpu)
-    place_ops(graph_def, description.device)
     if on_cpu:
         # The signature without inputs only fills the tables.
         served = [signature for signature in meta_graph.signature_def.values() if signature.inputs]
         nodes = [node for signature in served for node in top_level_nodes(signature, graph_def)]
         hide_from_optimizers(graph_def, [node for node in nodes if node.op in CALLS])
+    place_ops(graph_def, description.device)
     saved_model = SavedModel(saved_model_schema_version=1, meta_graphs=[meta_graph])
     (folder / "saved_model.pb").write_bytes(saved_model.SerializeToString())
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # a hash of the graph as it was

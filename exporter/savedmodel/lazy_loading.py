@@ -70,8 +70,8 @@ def hide_from_optimizers(graph_def: GraphDef, calls: Sequence[NodeDef]) -> None:
         call.CopyFrom(_either_way(call, with_body, "either_way", DT_BOOL))
     # XLA's pass would read every function in search of a TensorFlow 1 variable, unless a node depends on one.
     kind = {"dtype": AttrValue(type=DT_BOOL)}
-    graph_def.node.add(name="unset", op="VariableV2", attr=kind | {"shape": AttrValue(shape={})}, device=CPU)
-    graph_def.node.add(name="either_way", op="IsVariableInitialized", input=["unset"], attr=kind, device=CPU)
+    graph_def.node.add(name="unset", op="VariableV2", attr=kind | {"shape": AttrValue(shape={})})
+    graph_def.node.add(name="either_way", op="IsVariableInitialized", input=["unset"], attr=kind)
 
 
 def _relay(body: OpDef, call: NodeDef) -> FunctionDef:
@@ -93,4 +93,4 @@ def _either_way(call: NodeDef, function: AttrValue, condition: str, dtype: int) 
 
 def _in_place_of(call: NodeDef, op: str, choice: str, **attributes: AttrValue) -> NodeDef:
     types = {name: call.attr[name] for name in ("Tin", "Tout")}
-    return NodeDef(name=call.name, op=op, input=[choice, *call.input], device=CPU, attr=types | attributes)
+    return NodeDef(name=call.name, op=op, input=[choice, *call.input], attr=types | attributes)

@@ -41,8 +41,12 @@ def test_the_clients_commands_start_without_tensorflow(command):
 
 def test_t2x_client_requires_what_its_code_imports():
     sources = [*ROOT.glob("client/**/*.py"), *ROOT.glob("signatures/*.py"), ROOT / "cli/query.py"]
-    # Reading a folder needs t2x, and a reference its extra.
-    sources = [path for path in sources if path.parent.name != "folder" and path.name != "reference.py"]
+    # Reading a folder and comparing models need t2x, and a reference its extra.
+    sources = [
+        path
+        for path in sources
+        if path.parent.name not in ("folder", "against") and path.name != "reference.py"
+    ]
     nodes = [node for source in sources for node in ast.walk(ast.parse(source.read_text()))]
     imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     imported += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]

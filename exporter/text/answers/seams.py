@@ -6,7 +6,7 @@ from t2x.exporter.ops.strings import matches, recase_initial, remove
 from t2x.exporter.ops.vectors import following, previous, starts_run
 
 # A longer first word may be a name or a German noun, and a shorter last one an abbreviation.
-_FIRST_WORD = r"\p{Lu}\p{Ll}{0,2}(?:[ ,]|['’]\pL).*"
+_FIRST_WORD = r"\p{Lu}\p{Ll}{0,2}[ ,'’].*\p{Ll}.*"
 _LAST_WORD = r".*\p{Ll}{4}\."
 
 

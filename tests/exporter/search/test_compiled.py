@@ -146,9 +146,9 @@ def test_text_handling_stays_on_the_cpu_and_the_network_is_free_to_leave_it(fold
     nodes = all_nodes(read_meta_graph(folder / "translate-gpu" / "1"))
     devices = {
         op: {node.device for node in nodes if node.op == op}
-        for op in ("UnsortedSegmentMin", "XlaDotV2", "VarHandleOp")
+        for op in ("SegmentMax", "XlaDotV2", "VarHandleOp")
     }
-    assert devices == {"UnsortedSegmentMin": {"/device:CPU:0"}, "XlaDotV2": {""}, "VarHandleOp": {""}}
+    assert devices == {"SegmentMax": {"/device:CPU:0"}, "XlaDotV2": {""}, "VarHandleOp": {""}}
 
 
 def with_huge_feed_forward(spec):
