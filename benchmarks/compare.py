@@ -115,7 +115,8 @@ def measure(name: str, case: Case, args: argparse.Namespace, stack: ExitStack) -
     for label, flags in servers.items():
         server = stack.enter_context(serve_export(scratch / "t2x", *flags, "--enable_model_warmup=false"))
         client = stack.enter_context(Client(server.grpc_url, model="model", timeout=600))
-        for name_of_mode, raw in {label: False, f"{label}, raw": True}.items():
+        # Only in int8 is the raw search another one.
+        for name_of_mode, raw in ({label: False} | ({f"{label}, raw": True} if case.int8 else {})).items():
             engines[name_of_mode] = partial(call_t2x, client, job, spec.rules.length_counts_start, raw)
             peaks[name_of_mode] = partial(rivals.peak_bytes, server.process.pid)
     others = {"CTranslate2": partial(ctranslate2, threads)}
