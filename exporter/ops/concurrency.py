@@ -3,6 +3,7 @@
 Tables and locks are found by name. They belong to the loaded model, start empty, and are never saved.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -131,7 +132,7 @@ def _machine_cores() -> tf.Tensor:
         )
         turns = twice.skip(1).batch(MOST_CORES).take(1).get_single_element()
         cores = tf.argmin(turns)[None] + 1
-        kept = table.put(Entries(cores, tf.constant([tf.float64.max], tf.float64), tf.fill([1, 0], "")))
+        kept = table.put(Entries(cores, tf.constant([math.inf], tf.float64), tf.fill([1, 0], "")))
         return once([kept], cores)
 
     known = table.entries().keys
