@@ -25,7 +25,6 @@ _BATCH_HYPOTHESES = 256
 _BATCH_TOKENS = 1536
 # Greedy search and long rows put few hypotheses in a batch, so theirs may take twice the tokens.
 _LONG_ROW = 128
-_GPU_FACTOR = 8  # a GPU's uncompiled batches are this many times as large
 
 
 class Job(NamedTuple):
@@ -177,7 +176,7 @@ class Decoder:
         lengths, params = row_lengths(job.source), job.params
         forced_steps = tf.reduce_sum(tf.cast(params.prefix != NO_TOKEN, tf.int32), axis=1)
         sizes = tf.reduce_max([lengths, forced_steps, params.min_steps], axis=0)
-        width, factor = loop.beam * loop.levels, _GPU_FACTOR if self._model.settings.device == "gpu" else 1
+        width, factor = loop.beam * loop.levels, self._model.batch_factor
         room = tf.where(
             (width == 1) | (sizes > _LONG_ROW), 2 * factor * _BATCH_TOKENS, factor * _BATCH_TOKENS
         )

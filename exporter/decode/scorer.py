@@ -45,7 +45,9 @@ class Scorer:
     def _log_probs(self, pairs: Scored) -> tf.Tensor:
         """Each pair must have tokens on both sides. One that is not reached by its deadline gets NaN."""
         sizes = tf.maximum(row_lengths(pairs.source), row_lengths(pairs.target))
-        plan = Plan(tf.zeros_like(sizes), sizes, _BATCH_TOKENS // sizes, pairs.deadline)
+        plan = Plan(
+            tf.zeros_like(sizes), sizes, self._model.batch_factor * _BATCH_TOKENS // sizes, pairs.deadline
+        )
         blank = (tf.constant([math.nan]),)
         (log_probs,), places = run_in_batches(self._score, pairs, plan, blank, self._model.cores)
         return tf.gather(log_probs, places)

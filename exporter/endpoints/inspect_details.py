@@ -93,9 +93,10 @@ class Details:
         nothing, network = tf.fill(tf.shape(asked), ""), self._model.attending
         if not network:
             return nothing
+        encoding = traced_once(network.encoding, inline=False)
 
         def encode(ids: tf.RaggedTensor, rows: tf.Tensor) -> tuple[tf.Tensor]:
-            values = json_text.numbers(network.encoding(tf.gather(ids, rows)))
+            values = json_text.numbers(encoding(tf.gather(ids, rows)))
             return ("[" + tf.strings.reduce_join(values, axis=1, separator=",") + "]",)
 
         rows = true_indices(asked & (row_lengths(source.ids) > 0))

@@ -39,12 +39,15 @@ from t2x.exporter.tokenizers.opennmt.tokenizer import OpenNmtSpec
 from t2x.signatures.limits import Limits, Unchosen
 from t2x.signatures.options import SAMPLE_OPTIONS, TRANSLATE_OPTIONS, Option
 
+_GPU_FACTOR = 8  # a GPU's uncompiled batches are this many times as large
+
 
 class Model:
     def __init__(self, spec: ModelSpec, settings: ExportSettings, files: DecodingFiles) -> None:
         self.spec = spec
         self.settings = settings
         self.cores = Cores(settings.parallel_batches)
+        self.batch_factor = _GPU_FACTOR if settings.device == "gpu" else 1
         self.limits = limits_for(spec, settings)
         self.languages = Languages(spec)
         self.network = build_network(spec, settings)

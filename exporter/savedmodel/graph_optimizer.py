@@ -21,14 +21,12 @@ def optimize_graph(folder: Path, description: Description) -> None:
         # has been seen to mix up the frames of nested loops as it does.
         function.attr[SKIP_GRAPPLER].b = True
         optimize_function(function)
-    on_cpu = description.device == "cpu"
-    fold_text_handling(graph_def, around_network=on_cpu)
-    if on_cpu:
-        # The signature without inputs only fills the tables.
-        served = [signature for signature in meta_graph.signature_def.values() if signature.inputs]
-        nodes = [node for signature in served for node in top_level_nodes(signature, graph_def)]
-        hide_from_optimizers(graph_def, [node for node in nodes if node.op in CALLS])
-    place_ops(graph_def, description.device)
+    fold_text_handling(graph_def)
+    # The signature without inputs only fills the tables.
+    served = [signature for signature in meta_graph.signature_def.values() if signature.inputs]
+    calls = [node for each in served for node in top_level_nodes(each, graph_def) if node.op in CALLS]
+    hide_from_optimizers(graph_def, calls)
+    place_ops(graph_def, calls, description.device)
     saved_model = SavedModel(saved_model_schema_version=1, meta_graphs=[meta_graph])
     (folder / "saved_model.pb").write_bytes(saved_model.SerializeToString())
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # a hash of the graph as it was

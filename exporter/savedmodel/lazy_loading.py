@@ -16,7 +16,7 @@ from tensorflow.core.framework.types_pb2 import DT_BOOL, DT_DOUBLE, DT_INT32
 
 from t2x.exporter.ops.tf_private import FOLDED_IF, SPARE, UNFOLD
 from t2x.exporter.savedmodel.graph_walk import CALLS, functions_of
-from t2x.exporter.savedmodel.placement import CPU, network_functions, uses_weights
+from t2x.exporter.savedmodel.placement import CPU, network_functions
 
 # Any number serves to choose among equal branches. Given a constant, Grappler would put the call back.
 _CHOOSING = [
@@ -31,17 +31,14 @@ _CHOOSING = [
 _CHOICE = "any:y:0"
 
 
-def fold_text_handling(graph_def: GraphDef, *, around_network: bool) -> None:
-    """On a GPU, what is around the network must unfold, since it passes weights to another device."""
+def fold_text_handling(graph_def: GraphDef) -> None:
     functions = functions_of(graph_def)
     network = network_functions(functions)
     for name in functions.keys() - network:
         for node in functions[name].node_def:
-            if UNFOLD in node.attr and (around_network or not uses_weights([node], functions)):
+            if UNFOLD in node.attr:
                 node.attr[UNFOLD].b = False
-                node.device = CPU  # no GPU handles strings
-        if around_network:
-            _fold_calls(functions[name], network)
+        _fold_calls(functions[name], network)
 
 
 def _fold_calls(function: FunctionDef, network: set[str]) -> None:
@@ -70,7 +67,7 @@ def hide_from_optimizers(graph_def: GraphDef, calls: Sequence[NodeDef]) -> None:
         call.CopyFrom(_either_way(call, with_body, "either_way", DT_BOOL))
     # XLA's pass would read every function in search of a TensorFlow 1 variable, unless a node depends on one.
     kind = {"dtype": AttrValue(type=DT_BOOL)}
-    graph_def.node.add(name="unset", op="VariableV2", attr=kind | {"shape": AttrValue(shape={})})
+    graph_def.node.add(name="unset", op="VariableV2", device=CPU, attr=kind | {"shape": AttrValue(shape={})})
     graph_def.node.add(name="either_way", op="IsVariableInitialized", input=["unset"], attr=kind)
 
 

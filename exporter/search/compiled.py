@@ -1,7 +1,7 @@
 """The search loop with its runs of steps compiled by XLA. Otherwise a GPU waits for each op's launch.
 
 Before each run the sentences still in the loop are padded to the first shape that holds them, and the run
-goes on until the cache is full or a smaller shape would do. What no shape holds takes ordinary runs.
+goes on until the cache is full or few of them remain. What no shape holds takes ordinary runs.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,9 @@ from t2x.exporter.search.select import Select
 from t2x.exporter.search.shapes import Shape, Shapes
 from t2x.exporter.search.state import NO_TOKEN, DecodeParams, params_from
 
+# A batch moves to a smaller shape when this many sentences remain. Moving takes as long as several steps, and
+# a step of so few is mostly the launching of its kernels, so it pays neither earlier nor again later.
+_FEW = 16
 # The parameters that the compiled steps take as they are.
 _NUMBERS = (
     "forced_first",
@@ -62,7 +65,6 @@ class CompiledSearch(Search):
 
     def _take_steps(self, run: Run, staying: tf.Tensor, params: DecodeParams) -> Run:
         state = run.network_state
-        assert isinstance(state, DecoderState)
         places = tf.reduce_max(params.guidance.source_length)
         slots = state.cache.groups_in_use(staying) * self.shapes.beam
         fits, shape = self.shapes.first_fit(tf.size(staying), places, slots)
@@ -95,23 +97,30 @@ class CompiledSearch(Search):
                 lambda: uniform(params.seed[:, None], params.steps_before[:, None] + tf.range(shape.slots)),
                 lambda: tf.zeros([shape.rows, shape.slots], tf.float64),
             )
-        run = self._compiled_steps(Run(run.position, beams, state), fixed, self.shapes.rows_below(count))
-        beams = _with_tokens(run.beams, lambda ids: ids[:, :, -run.position :])
-        return run._replace(beams=tf.nest.map_structure(lambda tensor: tensor[:count], beams))
+        position, beams, cache = self._compiled_steps(run.position, beams, state, fixed)
+        beams = _with_tokens(beams, lambda ids: ids[:, :, -position:])
+        beams = tf.nest.map_structure(lambda tensor: tensor[:count], beams)
+        return Run(position, beams, state._replace(cache=cache))
 
-    def _fixed_steps(self, first: Run, fixed: dict[str, tf.Tensor], few: tf.Tensor) -> Run:
-        """Steps until the cache is full, or only `few` sentences are not done."""
-        params = params_from(fixed)
+    def _fixed_steps(
+        self, position: tf.Tensor, beams: Sentences, state: DecoderState, fixed: dict[str, tf.Tensor]
+    ) -> Run:
+        """The run's network state is the cache alone, since XLA would copy whatever else it returned."""
+        params, few = params_from(fixed), tf.where(_going(beams) > _FEW, _FEW, 0)
 
         def goes_on(run: Run) -> tf.Tensor:
-            assert isinstance(run.network_state, DecoderState)
-            return run.network_state.cache.has_room() & (tf.reduce_sum(as_int(~run.beams.done)) > few)
+            return run.network_state.has_room() & (_going(run.beams) > few)
 
         def step(run: Run) -> Run:
-            run = self._step(run, params)
-            return run._replace(beams=_with_tokens(run.beams, lambda ids: ids[:, :, 1:]))
+            whole = run._replace(network_state=state._replace(cache=run.network_state))
+            position, beams, after = self._step(whole, params)
+            return Run(position, _with_tokens(beams, lambda ids: ids[:, :, 1:]), after.cache)
 
-        return repeat_while(goes_on, step, first)
+        return repeat_while(goes_on, step, Run(position, beams, state.cache))
+
+
+def _going(beams: Sentences) -> tf.Tensor:
+    return tf.reduce_sum(as_int(~beams.done))
 
 
 def _filled(count: tf.Tensor, shape: Shape) -> tf.Tensor:

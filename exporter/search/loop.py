@@ -6,7 +6,7 @@ time, and lets the network make room for the next run of steps.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 class Run(NamedTuple):
     position: tf.Tensor
     beams: Sentences
-    network_state: object
+    network_state: Any
 
 
 class _Progress(NamedTuple):

@@ -23,6 +23,7 @@ _SHAPES = {
     "generation": [(1, 128, 512), (16, 512, 1024), (128, 128, 512)],
 }
 _USUAL_BEAM = 4  # a wider one gets more slots
+_PRODUCT_ROWS = 8  # XLA pads a product of 2 to 7 rows to this many, with a kernel of its own for each
 _MOST_BYTES = 2**31  # of a batch's keys, values and logits; a large model gets fewer rows
 
 
@@ -31,6 +32,8 @@ class Shapes:
         self.beam = beam
         self.listed: list[Shape] = []
         for rows, places, usual_slots in _SHAPES[task]:
+            if beam > 1 and _PRODUCT_ROWS % beam == 0:
+                rows = max(rows, _PRODUCT_ROWS // beam)
             slots = usual_slots // min(beam, _USUAL_BEAM) * beam
             row_bytes = (places + slots) * network.bytes_per_place + beam * network.vocab_size * 4
             while rows > 1 and rows * row_bytes > _MOST_BYTES:
@@ -50,8 +53,3 @@ class Shapes:
         table = Shape(*tf.unstack(tf.constant(self.listed), axis=1))
         fits = (table.places >= places[:, None]) & (table.slots >= slots[:, None] + FEWEST_STEPS * self.beam)
         return tf.reduce_max(tf.where(fits, table.rows, 0), axis=1)
-
-    def rows_below(self, count: tf.Tensor) -> tf.Tensor:
-        """The rows of the largest shape that is too small for `count` sentences, or 0."""
-        rows = tf.constant([shape.rows for shape in self.listed])
-        return tf.reduce_max(tf.where(rows < count, rows, 0))

@@ -12,9 +12,11 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from t2x.client import Client
 from t2x.exporter.api import ExportError, ExportSettings, ImportRequest, export, import_model
 from t2x.exporter.model.model import Model
+from t2x.exporter.ops.tf_private import COLOCATION
+from t2x.exporter.savedmodel.graph_walk import CALLS, functions_of
 from t2x.exporter.savedmodel.meta_graph import all_nodes, read_meta_graph
 from t2x.exporter.savedmodel.writer import WARMUP_FILE
-from t2x.exporter.search import shapes
+from t2x.exporter.search import compiled, shapes
 from t2x.exporter.search.shape_check import ShapeCheck
 from t2x.exporter.spec import DecodingFiles
 from t2x.server.errors import SetupError
@@ -47,7 +49,7 @@ def folder(tmp_path_factory):
         "translate": import_model(ImportRequest(source=str(T5 / "original"), target_lang="de")),
         "sample": import_model(ImportRequest(source=str(qwen3))),
     }
-    with patch.dict(shapes._SHAPES, SHAPES):
+    with patch.dict(shapes._SHAPES, SHAPES), patch.object(compiled, "_FEW", 1):
         for signature, spec in specs.items():
             for device in ("cpu", "gpu"):
                 export_only(
@@ -66,7 +68,7 @@ def answer_alike(folder):
 
         def compare(signature, rows, model=None):
             with ExitStack() as opened:
-                ordinary, compiled = (
+                ordinary, for_gpu = (
                     opened.enter_context(
                         Client(server.grpc_url, model=f"{model or signature}-{device}", timeout=120)
                     ).predict(rows, signature)
@@ -76,9 +78,9 @@ def answer_alike(folder):
             for name, expected in ordinary.items():
                 is_float = expected.dtype.kind == "f"
                 assert (
-                    compiled[name] == pytest.approx(expected, abs=1e-3)
+                    for_gpu[name] == pytest.approx(expected, abs=1e-3)
                     if is_float
-                    else (compiled[name] == expected).all()
+                    else (for_gpu[name] == expected).all()
                 )
 
         yield compare
@@ -149,6 +151,24 @@ def test_text_handling_stays_on_the_cpu_and_the_network_is_free_to_leave_it(fold
         for op in ("SegmentMax", "XlaDotV2", "VarHandleOp")
     }
     assert devices == {"SegmentMax": {"/device:CPU:0"}, "XlaDotV2": {""}, "VarHandleOp": {""}}
+
+
+def test_nothing_on_the_cpu_pulls_the_weights_or_the_searches_there(folder):
+    graph_def = read_meta_graph(folder / "translate-gpu" / "1").graph_def
+    weights = {node.name for node in graph_def.node if node.op == "VarHandleOp"}
+    assert {node.op for node in graph_def.node if weights & {*node.input} and node.device} == set()
+
+    functions = functions_of(graph_def)
+    calls = [
+        node for each in functions.values() for node in each.node_def if node.op in CALLS and node.device
+    ]
+    assert len(calls) > 3
+    for call in calls:
+        relay = functions[call.attr["f"].func.name]
+        (inner,) = relay.node_def
+        handles = {f"loc:@{arg.name}".encode() for arg in relay.signature.input_arg if arg.handle_data}
+        assert not inner.device
+        assert handles & {*inner.attr[COLOCATION].list.s}
 
 
 def with_huge_feed_forward(spec):
