@@ -1,6 +1,8 @@
 """t5-small exported for a GPU, through a running server, beside CTranslate2 in float16 on the same GPU.
 
 python -m benchmarks.gpu --news DIR [--folder DIR] [--starts N]
+
+After each case's figures comes a split of the float16 request's time.
 """
 
 import argparse
@@ -11,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 from benchmarks import rivals
@@ -84,8 +86,8 @@ def compare(
 ) -> None:
     import sacrebleu
 
-    timings = [{name: run(engine, requests) for name, engine in engines.items()} for _ in range(rounds + 1)][
-        1:
+    _, *timings = [
+        {name: run(engine, requests) for name, engine in engines.items()} for _ in range(rounds + 1)
     ]
     for name in engines:
         texts = timings[0][name][1]
@@ -97,6 +99,23 @@ def compare(
             f"  {sum(map(str.__eq__, texts, timings[0]['float32'][1]))} as float32",
             flush=True,
         )
+
+
+def split_time(client: Client, options: dict[str, Any], requests: list[list[str]], rounds: int) -> None:
+    """Where a request's time goes, from the differences between requests that do more and more."""
+    in_default_mode = options | {"raw": False}  # where an empty row is not searched
+    stages = {
+        "the call, with empty rows": (in_default_mode, [[""] * len(request) for request in requests]),
+        "reading the text, the encoder and one step": (options | {"max_length": 2}, requests),
+        "the other steps and their text": (options, requests),
+        "default mode's checks and second attempts": (in_default_mode, requests),
+    }
+    before = 0.0
+    for stage, (asked, sent) in stages.items():
+        calls = [partial(call_t2x, client, asked, request) for request in sent]
+        seconds = median(mean(timed(call)[0] for call in calls) for _ in range(rounds))
+        print(f"  {1000 * (seconds - before):+8.1f} ms a request for {stage}", flush=True)
+        before = seconds
 
 
 @contextmanager
@@ -131,6 +150,7 @@ def measure(news: News, rounds: int, kept: Path | None = None) -> None:
                 }
                 print(f"{case}, beam {beam_size}")
                 compare(engines, requests, news.de[:count], rounds)
+                split_time(half, raw, requests, rounds)
 
 
 def start_afresh(news: News, starts: int, kept: Path | None) -> None:

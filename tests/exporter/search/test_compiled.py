@@ -5,23 +5,26 @@ from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from t2x.client import Client
 from t2x.exporter.api import ExportError, ExportSettings, ImportRequest, export, import_model
 from t2x.exporter.model.model import Model
-from t2x.exporter.ops.tf_private import COLOCATION
-from t2x.exporter.savedmodel.graph_walk import CALLS, functions_of
 from t2x.exporter.savedmodel.meta_graph import all_nodes, read_meta_graph
 from t2x.exporter.savedmodel.writer import WARMUP_FILE
 from t2x.exporter.search import compiled, shapes
 from t2x.exporter.search.shape_check import ShapeCheck
 from t2x.exporter.spec import DecodingFiles
 from t2x.server.errors import SetupError
+from t2x.server.model import Loader
+from t2x.server.settings import Settings
 from tests.checkpoints import T2T, T5, t2t_request
 from tests.exports import export_only
+from tests.server.helpers import texts
 from tests.serving import QUICK_LOAD, serve_model, serve_models
 from tests.tiny_families import tiny_checkpoint
 from tests.tiny_llamas import tiny_llama
@@ -121,12 +124,12 @@ def test_a_wrong_recorded_answer_stops_the_load(folder, tmp_path):
     copy = shutil.copytree(folder / "sample-gpu", tmp_path / "model")
     file = str(copy / "1" / WARMUP_FILE)
     log = PredictionLog.FromString(next(tf.compat.v1.io.tf_record_iterator(file)))
-    texts = log.predict_log.request.inputs["request"].string_val
-    words = texts[0].split()
+    records = log.predict_log.request.inputs["request"].string_val
+    words = records[0].split()
     words[5] = b"%f" % (float(words[5]) + 1)
-    texts[0] = b" ".join(words)
-    with tf.io.TFRecordWriter(file) as records:
-        records.write(log.SerializeToString())
+    records[0] = b" ".join(words)
+    with tf.io.TFRecordWriter(file) as writer:
+        writer.write(log.SerializeToString())
     with (
         pytest.raises(
             SetupError, match="4 sentences of 16 tokens does not give the answers recorded at export"
@@ -153,22 +156,33 @@ def test_text_handling_stays_on_the_cpu_and_the_network_is_free_to_leave_it(fold
     assert devices == {"SegmentMax": {"/device:CPU:0"}, "XlaDotV2": {""}, "VarHandleOp": {""}}
 
 
-def test_nothing_on_the_cpu_pulls_the_weights_or_the_searches_there(folder):
-    graph_def = read_meta_graph(folder / "translate-gpu" / "1").graph_def
-    weights = {node.name for node in graph_def.node if node.op == "VarHandleOp"}
-    assert {node.op for node in graph_def.node if weights & {*node.input} and node.device} == set()
-
-    functions = functions_of(graph_def)
-    calls = [
-        node for each in functions.values() for node in each.node_def if node.op in CALLS and node.device
-    ]
-    assert len(calls) > 3
-    for call in calls:
-        relay = functions[call.attr["f"].func.name]
-        (inner,) = relay.node_def
-        handles = {f"loc:@{arg.name}".encode() for arg in relay.signature.input_arg if arg.handle_data}
-        assert not inner.device
-        assert handles & {*inner.attr[COLOCATION].list.s}
+def test_the_search_follows_the_weights_to_another_device(folder, tmp_path):
+    """A second CPU stands in for the GPU. XLA refuses weights that are not on its own device."""
+    moved = shutil.copytree(folder / "sample-gpu" / "1", tmp_path / "1")
+    meta_graph = read_meta_graph(moved)
+    for node in meta_graph.graph_def.node:
+        if node.op == "VarHandleOp":
+            node.device = "/device:CPU:1"
+    (moved / "saved_model.pb").write_bytes(SavedModel(meta_graphs=[meta_graph]).SerializeToString())
+    config = tmp_path / "config"
+    config.write_text('device_count { key: "CPU" value: 2 }')
+    loader = Loader(
+        Settings(
+            xla_gpu_compilation_enabled=True,
+            enable_model_warmup=False,
+            tensorflow_session_config_file=str(config),
+        )
+    )
+    request = {
+        "start_string": texts("Hello"),
+        "num_generate": np.int32([5]),
+        "options": texts("temperature=0"),
+    }
+    found, expected = (
+        loader.load(each).predict("sample", request) for each in (moved, folder / "sample-cpu" / "1")
+    )
+    assert found.pop("error").tolist() == [b""]
+    assert all(found[name] == pytest.approx(expected[name], abs=1e-3) for name in found)
 
 
 def with_huge_feed_forward(spec):
