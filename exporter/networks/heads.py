@@ -16,7 +16,8 @@ from t2x.exporter.ops.tracing import is_compiling, round_up, row_lengths, true_i
 HIDDEN = -1e30  # an attention bias that hides a place
 # Sizes come in multiples of these, since oneDNN compiles a kernel for each new shape.
 PLACE_MULTIPLE = 16
-_ROW_MULTIPLE = 8
+_ROW_MULTIPLE = 4
+_FEW_ROWS = 8  # up to so many, each further row shows in a step's time
 _SWAP = [0, 2, 1, 3]  # heads and places
 
 
@@ -97,7 +98,8 @@ class Beams:
             self.layout: Layout = _Padded(tf.shape(tokens)[0], heads)
             return
         working = true_indices(flat >= 0)
-        count = tf.minimum(round_up(tf.size(working), _ROW_MULTIPLE), tf.size(flat))
+        multiple = tf.where(tf.size(working) > _FEW_ROWS, _ROW_MULTIPLE, 1)
+        count = tf.minimum(round_up(tf.size(working), multiple), tf.size(flat))
         self.filled = tf.gather(working, tf.minimum(tf.range(count), tf.size(working) - 1))  # [rows]
         self.ids = tf.gather(flat, self.filled)
         # [batch, beam]; an idle hypothesis borrows a neighbour's row.

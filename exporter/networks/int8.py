@@ -102,6 +102,6 @@ class Int8Convolution(Int8Linear):
     def _multiply(self, levels: tf.Tensor, *, relu: bool) -> tf.Tensor:
         filters, steps, unshift = self._filters(), self._steps(), self._unshift()
         if keeps_kernel_copy():
-            return tf.cast(quantized_convolution(levels, filters, unshift, relu=relu), tf.float32) * steps
+            return quantized_convolution(levels, filters, unshift, relu=relu) * steps
         bias = tf.cast(unshift, tf.float32) * steps
         return quantized_product(levels, filters[0, 0], bias, steps * 127, transposed=False, relu=relu)

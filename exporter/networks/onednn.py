@@ -60,7 +60,7 @@ def quantized_product(
 
 
 def quantized_convolution(inputs: tf.Tensor, filters: tf.Tensor, bias: tf.Tensor, *, relu: bool) -> tf.Tensor:
-    """quint8 inputs [rows, n] times int8 filters [1, 1, n, m], plus an int32 bias [m], in int32."""
+    """quint8 inputs [rows, n] times int8 filters [1, 1, n, m], plus an int32 bias [m], in float32."""
     n, m = filters.shape[2:]
     image = tf.reshape(inputs, [1, 1, -1, n])
     product = _add_quantized_op(
@@ -73,7 +73,7 @@ def quantized_convolution(inputs: tf.Tensor, filters: tf.Tensor, bias: tf.Tensor
         strides=AttrValue(list=AttrValue.ListValue(i=[1] * 4)),
         padding=AttrValue(s=b"VALID"),
     )
-    return tf.reshape(tf.bitcast(product, tf.int32), [-1, m])
+    return tf.reshape(tf.cast(product, tf.float32), [-1, m])
 
 
 def batch_product(left: tf.Tensor, right: tf.Tensor, *, transpose_b: bool = False) -> tf.Tensor:

@@ -9,6 +9,7 @@ from t2x.exporter.savedmodel.function_optimizer import optimize_function
 from t2x.exporter.savedmodel.graph_walk import CALLS, top_level_nodes
 from t2x.exporter.savedmodel.lazy_loading import fold_text_handling, hide_from_optimizers
 from t2x.exporter.savedmodel.meta_graph import read_meta_graph
+from t2x.exporter.savedmodel.network_calls import tune_calls
 from t2x.exporter.savedmodel.placement import place_ops
 from t2x.signatures.description import Description
 
@@ -22,6 +23,8 @@ def optimize_graph(folder: Path, description: Description) -> None:
         function.attr[SKIP_GRAPPLER].b = True
         optimize_function(function)
     fold_text_handling(graph_def)
+    if description.device == "cpu":
+        tune_calls(graph_def)
     # The signature without inputs only fills the tables.
     served = [signature for signature in meta_graph.signature_def.values() if signature.inputs]
     calls = [node for each in served for node in top_level_nodes(each, graph_def) if node.op in CALLS]
