@@ -6,12 +6,21 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from t2x.exporter.decode.batches import Plan, run_in_batches
+from t2x.exporter.decode.phrase_check import holds_phrases
 from t2x.exporter.decode.requirements import Requirements, no_requirements
 from t2x.exporter.model.model import Model
 from t2x.exporter.model.options import Options
 from t2x.exporter.ops.concurrency import is_past
 from t2x.exporter.ops.row_errors import error_where
-from t2x.exporter.ops.tracing import row_lengths, take_rows, traced_once, widen
+from t2x.exporter.ops.tracing import (
+    put_rows,
+    repeat_while,
+    row_lengths,
+    take_rows,
+    traced_once,
+    true_indices,
+    widen,
+)
 from t2x.exporter.search.grid import WIDEST_GRID, notes_of
 from t2x.exporter.search.loop import Search
 from t2x.exporter.search.sampling import fill_in_seeds
@@ -33,6 +42,7 @@ class Job(NamedTuple):
     beam_size: tf.Tensor  # [rows]
     is_raw: tf.Tensor  # [rows]
     spellings: tf.Tensor  # those of the `Requirements`
+    hinted: tf.Tensor  # likewise
     lanes: tf.Tensor  # how many searches may run side by side
 
 
@@ -52,6 +62,7 @@ class _Loop(NamedTuple):
     variant: tf.Tensor  # an index into `Decoder._variants`
     beam: tf.Tensor
     levels: tf.Tensor
+    unsteered: tf.Tensor  # it has phrases, but is tried without the grid, which takes five times as long
 
 
 class _Searched(NamedTuple):
@@ -82,6 +93,13 @@ class _Flat(NamedTuple):
         return cls(none, none, lengths, scores, ended, tf.zeros([0]), lengths[:1])
 
 
+class _Round(NamedTuple):
+    waiting: tf.Tensor  # rows of the job
+    hinted: tf.Tensor  # [rows]: as in the job, but only for the first round
+    flat: _Flat  # of all rounds so far
+    order: tf.Tensor  # [rows]: each one's place in `flat`
+
+
 class Decoder:
     def __init__(self, model: Model, slots: int) -> None:
         self._model = model
@@ -96,10 +114,9 @@ class Decoder:
         for search in model.compiled_searches:
             self._compiled[len(variants)] = search.shapes
             variants[f"compiled_{search.shapes.beam}"] = partial(_search, search)
-        if model.spec.task == "translation":
-            variants["guided"] = partial(
-                _search_grid, model.searches.guided(model.token_facts(), model.aids.lm)
-            )
+        self._facts = model.token_facts() if model.spec.task == "translation" else None
+        if self._facts:
+            variants["guided"] = partial(_search_grid, model.searches.guided(self._facts, model.aids.lm))
         # Not inlined, so that the server prepares a variant only when a request first needs it.
         self._variants = [traced_once(_named(name, run), inline=False) for name, run in variants.items()]
 
@@ -143,14 +160,20 @@ class Decoder:
             "seed": fill_in_seeds(options.seed),
         }
         lanes = tf.maximum(tf.reduce_max(options.lanes), 1)
-        return Job(source, params_from(known), options.beam_size, options.raw, required.spellings, lanes)
+        return Job(
+            source,
+            params_from(known),
+            options.beam_size,
+            options.raw,
+            required.spellings,
+            required.hinted,
+            lanes,
+        )
 
     def decode(self, job: Job) -> Found:
-        loop = self._loop(job)
-        plan, blank, cores = self._plan(job, loop), _Flat.blank(self._slots), self._model.cores
-        flat, order = run_in_batches(
-            self._search_batch, (job, loop), plan, blank, cores, job.lanes, strict=bool(self._compiled)
-        )
+        rows = tf.range(tf.size(job.beam_size))
+        first = _Round(rows, job.hinted, _Flat.blank(self._slots), rows)
+        *_, flat, order = repeat_while(lambda now: tf.size(now.waiting) > 0, partial(self._round, job), first)
         slots = order[:, None] * self._slots + tf.range(self._slots)
         ragged = partial(tf.RaggedTensor.from_row_lengths, validate=False)
         both = tf.gather(
@@ -172,6 +195,28 @@ class Decoder:
             found.scores[:, 0] == IMPOSSIBLE, tf.where(is_late, self._model.limits.out_of_time, impossible)
         )
 
+    def _round(self, job: Job, now: _Round) -> _Round:
+        """Searches for the waiting rows. Those that lack a phrase, for want of steering, wait for another."""
+        loop = self._loop(job, now.hinted)
+        flat, order = run_in_batches(
+            lambda shared, batch: self._search_batch(*shared[:2], tf.gather(shared[2], batch)),
+            (job, loop, now.waiting),
+            take_rows(self._plan(job, loop), now.waiting),
+            _Flat.blank(self._slots),
+            self._model.cores,
+            job.lanes,
+            strict=bool(self._compiled),
+        )
+        failed = tf.gather(loop.unsteered, now.waiting) & (
+            tf.gather(flat.scores, order * self._slots) == IMPOSSIBLE
+        )
+        return _Round(
+            waiting=tf.gather(now.waiting, true_indices(failed)),
+            hinted=tf.zeros_like(now.hinted),
+            flat=_Flat(*(tf.concat(parts, 0) for parts in zip(now.flat, flat, strict=True))),
+            order=put_rows(now.order, now.waiting, tf.size(now.flat.trace_lengths) + order),
+        )
+
     def _plan(self, job: Job, loop: _Loop) -> Plan:
         lengths, params = row_lengths(job.source), job.params
         forced_steps = tf.reduce_sum(tf.cast(params.prefix != NO_TOKEN, tf.int32), axis=1)
@@ -189,22 +234,26 @@ class Decoder:
         groups = (loop.beam * WIDEST_GRID + loop.levels - 1) * len(self._variants) + loop.variant
         return Plan(groups, sizes, capacities, params.deadline)
 
-    def _loop(self, job: Job) -> _Loop:
+    def _loop(self, job: Job, hinted: tf.Tensor) -> _Loop:
         params = job.params
         # A raw row is promised the toolkit's own search, which the full one always is.
         variant = tf.cast(needs_full_search(params) | (job.is_raw & self._takes_shortcuts), tf.int32)
         for number, shapes in self._compiled.items():
             variant = tf.where(is_compilable(params) & (job.beam_size == shapes.beam), number, variant)
         if self._model.spec.task == "generation":
-            return _Loop(variant, job.beam_size, tf.ones_like(variant))
+            return _Loop(variant, job.beam_size, tf.ones_like(variant), hinted)
         guided = self._model.searches.needs_guided(params) | (self._model.aids.in_subdict is not None)
-        levels = tf.reduce_sum(tf.cast(params.guidance.phrases.tokens != NO_TOKEN, tf.int32), axis=1) + 1
+        unsteered = hinted & ~guided
+        required = (params.guidance.phrases.tokens != NO_TOKEN) & ~unsteered[:, None]
+        levels = tf.reduce_sum(tf.cast(required, tf.int32), axis=1) + 1
         beam = tf.where(levels > 1, tf.minimum(job.beam_size, WIDEST_GRID // levels), job.beam_size)
-        return _Loop(tf.where(guided, len(self._variants) - 1, variant), beam, levels)
+        return _Loop(
+            tf.where(guided | (levels > 1), len(self._variants) - 1, variant), beam, levels, unsteered
+        )
 
-    def _search_batch(self, shared: tuple[Job, _Loop], rows: tf.Tensor) -> _Flat:
-        source, params = take_rows((shared[0].source, shared[0].params), rows)
-        variant, beam, levels = take_rows(shared[1], rows[0])
+    def _search_batch(self, job: Job, loop: _Loop, rows: tf.Tensor) -> _Flat:
+        source, params, unsteered = take_rows((job.source, job.params, loop.unsteered), rows)
+        variant, beam, levels, _ = take_rows(loop, rows[0])
         params = params._replace(n_best=tf.minimum(params.n_best, beam))
 
         def search(number: int) -> _Searched:
@@ -219,6 +268,13 @@ class Decoder:
         tokens, places = (
             tf.gather(each, tf.minimum(slot, beam - 1), axis=1) for each in (found.tokens, found.places)
         )
+        if facts := self._facts:
+
+            def lacking() -> tf.Tensor:
+                holds = holds_phrases(tokens, params.guidance.phrases, facts)
+                return unsteered & tf.reduce_any(filled & ~holds, axis=1)
+
+            filled &= ~tf.cond(tf.reduce_any(unsteered), lacking, lambda: unsteered)[:, None]
         is_end = is_among(tokens, self._rules.end_ids)
         is_text = filled[:, :, None] & (tokens != NO_TOKEN) & ~is_end
         if self._rules.scores_past_limit:

@@ -14,9 +14,11 @@ class Requirements(NamedTuple):
     # [rows, places]: at the first place of a phrase whose tokens do not spell its term, the term.
     spellings: tf.Tensor
     lenient: tf.Tensor  # [rows]
+    hinted: tf.Tensor  # [rows]: the source holds the phrases, so the model may well write them unasked
     errors: tf.Tensor  # [rows]
 
 
 def no_requirements(batch: tf.Tensor) -> Requirements:
     phrases = Phrases(*(tf.fill([batch, 1], padding) for padding in NO_PHRASE))
-    return Requirements(phrases, tf.fill([batch, 1], ""), tf.fill([batch], True), tf.fill([batch], ""))
+    lenient = tf.fill([batch], True)
+    return Requirements(phrases, tf.fill([batch, 1], ""), lenient, ~lenient, tf.fill([batch], ""))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from t2x.exporter.decode.phrase_check import cannot_overlap
 from t2x.exporter.decode.requirements import NO_PHRASE, Requirements, no_requirements
 from t2x.exporter.glossary.in_source import Glossed, put_terms_in
 from t2x.exporter.glossary.terms import Terms, find_in_phrase_table, row_totals
@@ -93,7 +94,8 @@ def _gather(model: Model, source: Source, glossed: Glossed, options: Options) ->
     in_order = tf.gather(kept, tf.argsort(tf.gather(joined.rows, kept), stable=True))
     phrases, spellings = _lay_out(take_rows(joined, in_order), batch)
     has_terms = count_each(glossary.rows, batch) > 0
-    return Requirements(phrases, spellings, ~has_terms & model.spec.rules.constrains_tokens, errors)
+    hinted = has_terms & ~options.untouched & tf.reduce_all(spellings == "", axis=1) & cannot_overlap(phrases)
+    return Requirements(phrases, spellings, ~has_terms & model.spec.rules.constrains_tokens, hinted, errors)
 
 
 def _tokenized(model: Model, terms: tf.Tensor, opens_text: tf.Tensor | bool = False) -> tf.RaggedTensor:

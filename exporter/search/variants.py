@@ -106,16 +106,11 @@ class Variants:
         return Search(network, self._filtered(select), GridFinish(finish), self._is_end_or_stop, first_notes)
 
     def needs_guided(self, params: DecodeParams) -> tf.Tensor:
-        """For each sentence [batch], if the export has no sub-dictionary; with one, all do."""
+        """For each sentence [batch], whatever its phrases. With a sub-dictionary, all do."""
         asked = params.guidance
         weighs = (asked.coverage_norm > 0) | (asked.eos_norm > 0) | (asked.lm_weight > 0)
-        requires = (asked.phrases.tokens[:, 0] != NO_TOKEN) | asked.bans_placeholders
-        return (
-            weighs
-            | requires
-            | asked.beam_trace
-            | guidance.bans_unknowns(params, self.rules.filters_extensions)
-        )
+        bans = asked.bans_placeholders | guidance.bans_unknowns(params, self.rules.filters_extensions)
+        return weighs | bans | asked.beam_trace
 
     def _finish(self) -> Finish:
         match self.rules.finish:
