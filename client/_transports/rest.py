@@ -3,8 +3,10 @@
 import gzip
 import io
 import os
+import socket
 import ssl
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -36,6 +38,12 @@ _CODE_BY_STATUS = {
     503: "UNAVAILABLE",
     504: "DEADLINE_EXCEEDED",
 }
+
+
+def _acknowledge(sock: Any) -> None:
+    """Linux puts that off for 40 ms, and tensorflow_model_server waits for it after a reply's first 16 KB."""
+    with suppress(AttributeError, OSError):  # another system, a tunnel, or a closed connection
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
 
 class _Http:
@@ -113,6 +121,7 @@ class RestTransport(_Http):
                 cert=self._identity,
                 proxies=self._proxies,
             )
+            _acknowledge(getattr(response.raw.connection, "sock", None))
             content = b"".join(response.iter_content(2**20))
         except requests.RequestException as error:
             raise self._no_answer(error) from error
@@ -144,6 +153,8 @@ class AsyncRestTransport(_Http):
                 timeout=aiohttp.ClientTimeout(total=timeout),
                 allow_redirects=False,
             ) as response:
+                if response.connection and response.connection.transport:
+                    _acknowledge(response.connection.transport.get_extra_info("socket"))
                 content = await response.read()
         except (aiohttp.ClientError, TimeoutError) as error:
             # Not kept as the cause, because aiohttp's errors hold the request's headers.
