@@ -7,14 +7,12 @@ depend on its neighbours, and reach the op in a fixed range, so that oneDNN can 
 import numpy as np
 import tensorflow as tf
 
-from t2x.exporter.networks.linear import PLAIN, Role, Scaled
+from t2x.exporter.networks.linear import PLAIN, TINY, Role, Scaled
 from t2x.exporter.networks.onednn import keeps_kernel_copy, quantized_convolution, quantized_product
 from t2x.exporter.networks.spec import Array, Dense
 from t2x.exporter.networks.weights import OwnVariable, Store, optional
 
 OLDEST_INT8_SERVER = "2.17"
-
-_TINY = 1e-20  # stands in for the largest value of a column of zeros
 
 
 def _weight_steps(kernel: Array) -> Array:
@@ -23,33 +21,25 @@ def _weight_steps(kernel: Array) -> Array:
     Without VNNI, oneDNN adds the products of two neighbouring inputs in 16 bits, and saturates. Inputs reach
     255, so that cannot happen as long as two neighbouring weights of one sign add up to at most 128.
     """
-    pairs = np.abs(kernel[:-1:2] + kernel[1::2]).max(axis=0, initial=_TINY)
+    pairs = np.abs(kernel[:-1:2] + kernel[1::2]).max(axis=0, initial=TINY)
     return np.maximum(np.abs(kernel).max(axis=0), pairs) / np.float32(127)
-
-
-def _balance(kernel: Array, input_spread: Array) -> Array:
-    """Factors [inputs] to move from the inputs to the kernel's rows, so that both are equally uneven.
-
-    Rounding errs by a share of the largest value, so a few large inputs or rows would drown the rest.
-    """
-    sizes = np.abs(input_spread), np.sqrt(np.mean(np.square(kernel), axis=1))
-    inputs, rows = (np.maximum(size, size.mean() / 100 + _TINY) for size in sizes)
-    return np.sqrt(inputs / rows)
 
 
 class Int8Linear(tf.Module):
     def __init__(self, dense: Dense, store: Store = OwnVariable, role: Role = PLAIN) -> None:
         super().__init__()
-        kernel, input_scale, self._unbalance = dense.kernel, role.input_scale, None
-        if role.input_spread is not None:
-            balance = _balance(kernel, role.input_spread)
-            kernel, self._unbalance = kernel * balance[:, None], np.reciprocal(balance)
-            input_scale = self._unbalance if input_scale is None else input_scale * self._unbalance
+        kernel, input_scale, unbalance = dense.kernel, role.input_scale, np.float32(1)
+        if role.balance is not None:
+            kernel, unbalance = kernel * role.balance[:, None], np.reciprocal(role.balance)
+            input_scale = unbalance if input_scale is None else input_scale * unbalance
         steps = _weight_steps(kernel)
         levels = np.rint(kernel / steps).astype(np.int8)
         # The op takes unsigned inputs. Signed ones are shifted up, and the op's bias takes the shift out.
         self._zero = 0 if role.after_relu else 128
-        self._store(store, levels, steps, -self._zero * levels.sum(axis=0, dtype=np.int32))
+        self._top = 255 - self._zero  # the level of a row's largest input
+        self._to_columns = unbalance * self._top
+        unshift = -self._zero * levels.sum(axis=0, dtype=np.int32)
+        self._store(store, levels.view(tf.qint8.as_numpy_dtype), steps / self._top, unshift)
         self._input_scale = optional(store, input_scale)
         self._bias = optional(store, dense.bias)
         self._relu = role.relu
@@ -57,20 +47,18 @@ class Int8Linear(tf.Module):
     def __call__(self, inputs: Scaled) -> Scaled:
         x = inputs.values if self._input_scale is None else inputs.values * self._input_scale()
         largest = tf.reduce_max(tf.abs(x) if self._zero else x, axis=1, keepdims=True)
-        unit = largest / (255.0 - self._zero)
         # A row of zeros gets meaningless levels here, and a factor of 0.
         levels = tf.raw_ops.QuantizeV2(
-            input=x / unit, min_range=-self._zero, max_range=255 - self._zero, T=tf.quint8
+            input=x / largest, min_range=-self._zero / self._top, max_range=1.0, T=tf.quint8
         ).output
-        factor = unit if inputs.factor is None else unit * inputs.factor
+        factor = largest if inputs.factor is None else largest * inputs.factor
         if self._bias is None:
             return Scaled(self._multiply(levels, relu=self._relu), factor)
         outputs = tf.nn.bias_add(self._multiply(levels, relu=False) * factor, self._bias())
         return Scaled(tf.nn.relu(outputs) if self._relu else outputs)
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
-        values = self._balanced_columns(ids)
-        return values if self._unbalance is None else values * self._unbalance
+        return self._balanced_columns(ids) * self._to_columns
 
     def _store(self, store: Store, levels: Array, steps: Array, unshift: Array) -> None:
         self._kernel = store(levels.T)  # so that `columns` reads whole rows
@@ -93,10 +81,11 @@ class Int8Convolution(Int8Linear):
     """
 
     def _store(self, store: Store, levels: Array, steps: Array, unshift: Array) -> None:
-        self._filters, self._steps, self._unshift = store(levels[None, None]), store(steps), store(unshift)
+        self._filters, self._steps = store(levels[None, None]), store(steps)
+        self._unshift = store(unshift.view(tf.qint32.as_numpy_dtype))
 
     def _balanced_columns(self, ids: tf.Tensor) -> tf.Tensor:
-        levels = tf.transpose(tf.gather(self._filters(), ids, axis=3)[0, 0])
+        levels = tf.transpose(tf.bitcast(tf.gather(self._filters(), ids, axis=3), tf.int8)[0, 0])
         return tf.cast(levels, tf.float32) * tf.gather(self._steps(), ids[:, None])
 
     def _multiply(self, levels: tf.Tensor, *, relu: bool) -> tf.Tensor:

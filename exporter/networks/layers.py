@@ -11,7 +11,16 @@ import tensorflow as tf
 from t2x.exporter.networks import spec
 from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.heads import Layout
-from t2x.exporter.networks.linear import PLAIN, Linear, Normalizer, Role, Scaled, side_by_side, times
+from t2x.exporter.networks.linear import (
+    PLAIN,
+    Linear,
+    Normalizer,
+    Role,
+    Scaled,
+    balance_for,
+    side_by_side,
+    times,
+)
 from t2x.exporter.networks.rotary import Rotation
 from t2x.exporter.networks.weights import Store, optional
 
@@ -102,7 +111,7 @@ class Block(tf.Module):
         self._norm_first = style.settings.norm_place == "before"
         if self._norm_first:
             scale = uneven(self._norm.scale)
-            role = Role(input_scale=scale, input_spread=scale, relu=relu)
+            role = Role(input_scale=scale, balance=balance_for(first.kernel, scale), relu=relu)
             self._first = style.linear(self._norm.with_bias_folded(first), role)
         else:
             self._first = style.linear(first, Role(relu=relu))

@@ -9,6 +9,8 @@ from t2x.exporter.networks.spec import Array, Dense, Norm
 from t2x.exporter.networks.weights import OwnVariable, Store, optional
 from t2x.exporter.ops.tracing import is_compiling
 
+TINY = 1e-20  # stands in for the size of what holds only zeros
+
 
 class Scaled(NamedTuple):
     """Activations whose positive factor per row is not yet applied, so that several factors cost one pass."""
@@ -24,13 +26,25 @@ class Role(NamedTuple):
     """What is known about a product's place in the network."""
 
     input_scale: Array | None = None  # [inputs]; multiplies the input first
-    input_spread: Array | None = None  # [inputs]: roughly how large each scaled input is, if they differ
+    balance: Array | None = None  # [inputs]: factors that int8 moves from the scaled inputs to the kernel
     relu: bool = False  # follows the product
     after_relu: bool = False  # no input is negative
     unbounded: bool = False  # the inputs may be too large for float16
 
 
 PLAIN = Role()
+
+
+def balance_for(kernel: Array, input_spread: Array | None) -> Array | None:
+    """The balance that makes the kernel's rows as uneven as the inputs, whose rough sizes are given.
+
+    Rounding errs by a share of the largest value, so a few large inputs or rows would drown the rest.
+    """
+    if input_spread is None:
+        return None
+    sizes = np.abs(input_spread), np.sqrt(np.einsum("ij,ij->i", kernel, kernel) / kernel.shape[1])
+    inputs, rows = (np.maximum(size, size.mean() / 100 + TINY) for size in sizes)
+    return np.sqrt(inputs / rows)
 
 
 class Linear(Protocol):

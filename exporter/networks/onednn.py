@@ -33,7 +33,7 @@ def keeps_kernel_copy() -> bool:
 def has_vnni() -> bool:
     """Whether oneDNN has the CPU's instructions for 8-bit products. Without them, this product saturates."""
     inputs = tf.bitcast(tf.fill([8, 64], tf.constant(255, tf.uint8)), tf.quint8)
-    kernel = tf.fill([8, 64], tf.constant(127, tf.int8))
+    kernel = tf.bitcast(tf.fill([8, 64], tf.constant(127, tf.int8)), tf.qint8)
     multiply = tf.function(partial(quantized_product, transposed=True, relu=False), autograph=False)
     return bool(multiply(inputs, kernel, tf.zeros([8]), tf.fill([8], 127.0))[0, 0] > 0.99 * 255 * 127 * 64)
 
@@ -41,7 +41,7 @@ def has_vnni() -> bool:
 def quantized_product(
     inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, highest: tf.Tensor, *, transposed: bool, relu: bool
 ) -> tf.Tensor:
-    """quint8 inputs [rows, n] times an int8 kernel [n, m] or its transpose, plus a bias [m], in float32.
+    """quint8 inputs [rows, n] times a qint8 kernel [n, m] or its transpose, plus a bias [m], in float32.
 
     An input level counts as 1, and a column's level 127 as its `highest` [m].
     """
@@ -60,12 +60,12 @@ def quantized_product(
 
 
 def quantized_convolution(inputs: tf.Tensor, filters: tf.Tensor, bias: tf.Tensor, *, relu: bool) -> tf.Tensor:
-    """quint8 inputs [rows, n] times int8 filters [1, 1, n, m], plus an int32 bias [m], in float32."""
+    """quint8 inputs [rows, n] times qint8 filters [1, 1, n, m], plus a qint32 bias [m], in float32."""
     n, m = filters.shape[2:]
     image = tf.reshape(inputs, [1, 1, -1, n])
     product = _add_quantized_op(
         "_FusedQuantizedConv2D",
-        [image, filters, tf.bitcast(bias, tf.qint32), tf.constant([-127.0]), tf.constant([127.0])],
+        [image, filters, bias, tf.constant([-127.0]), tf.constant([127.0])],
         [tf.qint32, tf.float32, tf.float32],
         {"Tinput": tf.quint8, "Tfilter": tf.qint8}
         | dict.fromkeys(["Tbias", "Tsummand", "out_type"], tf.qint32),
@@ -99,13 +99,7 @@ def _add_quantized_op(
     """The arguments are the inputs, the kernel, the bias, and the two ends of the kernel's range."""
     inputs, kernel, bias, *kernel_range = arguments
     input_range = tf.constant(0.0), tf.constant(255.0)
-    operands = [
-        inputs,
-        tf.bitcast(kernel, tf.qint8),
-        bias,
-        *input_range,
-        *kernel_range,
-    ]
+    operands = [inputs, kernel, bias, *input_range, *kernel_range]
     return _add_op(
         kind,
         operands,

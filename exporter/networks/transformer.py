@@ -1,6 +1,7 @@
 """The one Transformer. Toolkits differ only in its settings."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,10 @@ import tensorflow as tf
 
 from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.cache import SLOT_RUN, Cache, CacheWriter, slots_for
+from t2x.exporter.networks.halves import FEWEST_WEIGHTS, Halves, joined
 from t2x.exporter.networks.heads import HIDDEN, Beams, Sequences
 from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Style, WideMixer, uneven
-from t2x.exporter.networks.linear import Linear, Role, Scaled
+from t2x.exporter.networks.linear import Linear, Role, Scaled, balance_for
 from t2x.exporter.networks.onednn import without_kernel_copies
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
 from t2x.exporter.networks.stack import Memory, Remember, Stack
@@ -71,9 +73,10 @@ class Transformer(tf.Module):
         self._heads = style.key_heads
         # An embedding is a kernel [width, vocab], which makes the output product a third faster on a CPU.
         last_norm = spec.decoder.final_norm or spec.decoder.layers[-1].feed_forward.norm
-        self._output = style.linear(
-            Dense(spec.output_embedding.T, spec.output_bias), Role(input_spread=uneven(last_norm.scale))
-        )
+        output = Dense(spec.output_embedding.T, spec.output_bias)
+        linear = partial(style.linear, role=Role(balance=balance_for(output.kernel, uneven(last_norm.scale))))
+        is_halved = arithmetic.packs_weights and output.kernel.size >= FEWEST_WEIGHTS
+        self._output = Halves(output, linear) if is_halved else linear(output)
         self._mixer = None if spec.output_mixing is None else WideMixer(style, spec.output_mixing)
         stored = {id(spec.output_embedding): self._output}
 
@@ -95,7 +98,8 @@ class Transformer(tf.Module):
         self._read_padded_prompt = compiled(self._read_at_once)
         # Prompts and steps share one copy of the layers, and so of the weights that oneDNN keeps arranged.
         self._advance = traced_once(self._run_decoder, inline=False)
-        self._predict = traced_once(self._logits, inline=False)
+        parts = self._output.parts if isinstance(self._output, Halves) else [self._output]
+        self._predictors = [traced_once(partial(self._logits, part), inline=False) for part in parts]
 
     def encode(
         self,
@@ -161,7 +165,8 @@ class Transformer(tf.Module):
     ) -> tuple[PackedLogits, DecoderState]:
         """Passes over the hypotheses whose token is negative; at least one must not be."""
         output, state = self._advance(state, tokens, tf.reshape(position, [1, 1]))
-        return PackedLogits(self._predict(output.values), output.filled, output.rows), state
+        logits = joined([predict(output.values) for predict in self._predictors])
+        return PackedLogits(logits, output.filled, output.rows), state
 
     def reorder(self, state: DecoderState, parents: tf.Tensor) -> DecoderState:
         return state._replace(cache=state.cache.reorder(parents))
@@ -180,10 +185,12 @@ class Transformer(tf.Module):
     @without_kernel_copies()
     def forced_logits(self, source: tf.RaggedTensor, inputs: tf.RaggedTensor) -> tf.Tensor:
         if self._encoder:
-            return self._logits(self._decode_whole(inputs, self._read_source(source))).resolve()
+            return self._logits(self._output, self._decode_whole(inputs, self._read_source(source))).resolve()
         whole = tf.concat([source, inputs], axis=1)
         is_input = tf.concat([tf.zeros_like(source), tf.ones_like(inputs)], axis=1).values > 0
-        return self._logits(tf.gather(self._decode_whole(whole), true_indices(is_input))).resolve()
+        return self._logits(
+            self._output, tf.gather(self._decode_whole(whole), true_indices(is_input))
+        ).resolve()
 
     def _encode(self, source: Sequences) -> tf.Tensor:
         assert self._encoder
@@ -261,9 +268,9 @@ class Transformer(tf.Module):
         )
         return _Output(x, beams.filled, beams.rows), state
 
-    def _logits(self, output: tf.Tensor) -> Scaled:
+    def _logits(self, linear: Linear, output: tf.Tensor) -> Scaled:
         output = tf.ensure_shape(output, [None, self._width])
-        return self._output(Scaled(self._mixer(output) if self._mixer else output))
+        return linear(Scaled(self._mixer(output) if self._mixer else output))
 
 
 def _no_memory(batch: tf.Tensor) -> Memory:

@@ -37,28 +37,28 @@ class PackedWeights:
 
     def __init__(self) -> None:
         self._parts: dict[Hashable, list[np.ndarray]] = defaultdict(list)
-        self._packs: dict[Hashable, tuple[tf.Variable, list[int]]] = {}
-        self._splits: dict[tuple[tf.Graph, Hashable], list[tf.Tensor]] = {}
+        self._packs: dict[Hashable, tf.Variable] = {}
+        self._reads: dict[tuple[tf.Graph, Hashable], tf.Tensor] = {}
 
     def add(self, values: np.ndarray) -> Weight:
         # Weights are joined along their first axis, so reading one needs no reshaping.
         aligned = (values[0] if values.ndim > 1 else values).nbytes % _ALIGNMENT == 0
         kind = (values.dtype, values.shape[1:]) if aligned else object()
-        number = len(self._parts[kind])
+        start = [sum(map(len, self._parts[kind]))] + [0] * (values.ndim - 1)
+        shape = values.shape
         self._parts[kind].append(values)
-        return lambda: self._split(kind)[number]
+        return lambda: tf.slice(self._read(kind), start, shape)
 
     def pack(self) -> list[tf.Variable]:
         for kind in list(self._parts):
-            parts = self._parts.pop(kind)
-            self._packs[kind] = weight(np.concatenate(parts)), [len(part) for part in parts]
-        return [variable for variable, _ in self._packs.values()]
+            self._packs[kind] = weight(np.concatenate(self._parts.pop(kind)))
+        return list(self._packs.values())
 
-    def _split(self, kind: Hashable) -> list[tf.Tensor]:
+    def _read(self, kind: Hashable) -> tf.Tensor:
         key = tf.compat.v1.get_default_graph(), kind
-        if key not in self._splits:
-            self._splits[key] = tf.split(*self._packs[kind])
-        return self._splits[key]
+        if key not in self._reads:
+            self._reads[key] = self._packs[kind].read_value()
+        return self._reads[key]
 
 
 def optional(store: Store, values: np.ndarray | None) -> Weight | None:

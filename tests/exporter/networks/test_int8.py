@@ -13,7 +13,7 @@ import tensorflow as tf
 from t2x.client import Client, Translator
 from t2x.exporter.api import CharacterSpec, ExportSettings, ModelSpec, SearchRules, TransformersFinish
 from t2x.exporter.networks.int8 import Int8Convolution, Int8Linear
-from t2x.exporter.networks.linear import FloatLinear, Role, Scaled
+from t2x.exporter.networks.linear import FloatLinear, Role, Scaled, balance_for
 from t2x.exporter.networks.spec import Dense
 from t2x.exporter.savedmodel.meta_graph import all_nodes, read_meta_graph
 from testbed import random_networks
@@ -51,7 +51,8 @@ def test_balancing_saves_the_small_inputs():
     dense = Dense(RANDOM.standard_normal((96, 80), np.float32) / spread[:, None])
     inputs = RANDOM.standard_normal((9, 96), np.float32) * spread
     assert (
-        relative_error(dense, Role(input_spread=spread), inputs) < relative_error(dense, Role(), inputs) / 3
+        relative_error(dense, Role(balance=balance_for(dense.kernel, spread)), inputs)
+        < relative_error(dense, Role(), inputs) / 3
     )
 
 
