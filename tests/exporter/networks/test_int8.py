@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import tensorflow as tf
 
 from t2x.client import Client, Translator
 from t2x.exporter.api import CharacterSpec, ExportSettings, ModelSpec, SearchRules, TransformersFinish
+from t2x.exporter.networks.halves import Halves
 from t2x.exporter.networks.int8 import Int8Convolution, Int8Linear
 from t2x.exporter.networks.linear import FloatLinear, Role, Scaled, balance_for
 from t2x.exporter.networks.spec import Dense
@@ -54,6 +56,27 @@ def test_balancing_saves_the_small_inputs():
         relative_error(dense, Role(balance=balance_for(dense.kernel, spread)), inputs)
         < relative_error(dense, Role(), inputs) / 3
     )
+
+
+@pytest.mark.parametrize("kind", [FloatLinear, Int8Linear, Int8Convolution])
+@pytest.mark.parametrize("biased", [False, True])
+def test_halves_multiply_and_look_up_as_the_whole_does(kind, biased):
+    dense = random_networks.RandomWeights().dense(96, 81)
+    dense = dense if biased else Dense(dense.kernel)
+    linear = partial(
+        kind, role=Role(balance=balance_for(dense.kernel, np.linspace(1, 9, 96, dtype=np.float32)))
+    )
+    inputs, ids = (
+        np.random.default_rng(0).standard_normal((9, 96), np.float32),
+        tf.constant([80, 0, 40, 39, 0]),
+    )
+
+    def run(product):
+        return tf.function(lambda: (product(Scaled(inputs)).resolve(), product.columns(ids)))()
+
+    (products, columns), (whole_products, _) = run(Halves(dense, linear)), run(linear(dense))
+    np.testing.assert_allclose(products, whole_products, atol=1e-5)
+    np.testing.assert_allclose(columns, dense.kernel.T[ids], atol=0.01)
 
 
 @pytest.mark.parametrize("kind", [Int8Linear, Int8Convolution])

@@ -18,7 +18,7 @@ from t2x.exporter.model.options import Options
 from t2x.exporter.ops import tf_private
 from t2x.exporter.ops.tracing import traced_once
 from t2x.exporter.savedmodel import graph_optimizer, writer
-from t2x.exporter.savedmodel.meta_graph import read_meta_graph
+from t2x.exporter.savedmodel.meta_graph import all_nodes, read_meta_graph
 from t2x.server.model import Loader
 from t2x.server.model.session import Session
 from t2x.server.settings import Settings
@@ -146,6 +146,13 @@ def test_grappler_sees_nothing_of_a_signature_but_its_relay(folders):
     meta_graph.collection_def["train_op"].node_list.value[:] = [output.name for output in outputs]
     seen = [each.signature.name for each in OptimizeGraph(OPTIMISING, meta_graph).library.function]
     assert {name.endswith("_relay") for name in seen if "signature_wrapper" in name} == {True}
+
+
+def test_only_functions_that_wait_for_no_other_run_on_one_thread(folders):
+    calls = [node for node in all_nodes(read_meta_graph(folders[0])) if node.attr["executor_type"].s]
+    names = {node.attr["f"].func.name for node in calls}
+    assert any("run_decoder" in name for name in names)
+    assert not any("search" in name for name in names)
 
 
 def test_pythons_loader_takes_an_optimised_export(folders):

@@ -144,6 +144,15 @@ def test_a_term_is_found_however_it_is_typed_and_stands_in_its_place(translator,
     assert result.text.upper() == "42 IS UP"
 
 
+def test_a_term_is_there_whether_or_not_the_model_copies_it(server):
+    """This model copies digits, and changes the case of letters."""
+    terms = ["42", "cd", None, "7", "ef"]
+    options = [f"glossary=b%09{term}" if term else "" for term in terms]
+    with Client(server.grpc_url, model="model") as client:
+        outputs = client.predict({"sentence": ["a b g"] * len(terms), "options": options}, "translate")
+    assert list(outputs["translations"][:, 0]) == ["A 42 G", "A cd G", "A B G", "A 7 G", "A ef G"]
+
+
 def test_scoring_pairs_the_sentences_as_translating_did(server, translator):
     text = "one and all. 😀\n- two more. three"
     (result,) = translator.translate([text])
