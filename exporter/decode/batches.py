@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 import tensorflow as tf
 
 from t2x.exporter.ops.concurrency import Cores, give_way, is_past, once
-from t2x.exporter.ops.tracing import Absent, put_rows, repeat_while, traced_once
+from t2x.exporter.ops.tracing import Absent, put_rows, repeat_while, take_rows, traced_once
 
 Shared = TypeVar("Shared")
 Results = TypeVar("Results")
@@ -69,7 +69,9 @@ def run_in_batches(
     lanes = cores.count() if lanes is None else lanes
     rank = tf.cast(plan.groups, tf.int64) * tf.int32.max + tf.cast(plan.sizes, tf.int64)
     order = tf.math.top_k(rank, tf.size(rank)).indices
-    shares = tf.zeros_like(order) if strict else _shares(tf.gather(plan.capacities, order), lanes)
+    shares = (
+        tf.zeros_like(order) if strict else _shares(*take_rows((plan.capacities, plan.sizes), order), lanes)
+    )
     row_shares = tf.gather(shares, tf.math.invert_permutation(order))
     plan = plan._replace(groups=tf.cast(plan.groups, tf.int64) * tf.int32.max + tf.cast(row_shares, tf.int64))
     # Dealt out to and fro, so that the lanes' work evens out.
@@ -97,16 +99,18 @@ def _side_by_side(
     return _join(*results)
 
 
-def _shares(capacities: tf.Tensor, lanes: tf.Tensor) -> tf.Tensor:
-    """Cuts the sorted rows into equal shares of work, each at most a batch, and as many for every lane.
+def _shares(capacities: tf.Tensor, sizes: tf.Tensor, lanes: tf.Tensor) -> tf.Tensor:
+    """Cuts the sorted rows into equal shares of work, each about a batch, and as many for every lane.
 
-    Capacities 2 2 4 4 4 4 4 4 are loads of 2.5 batches in all. Two lanes take four shares of 0.625, and each
-    row goes where its middle lies: 0 1 1 2 2 3 3 3.
+    Rows of one size with capacities 2 2 4 4 4 4 4 4 are loads of 2.5 batches in all. Two lanes take four
+    shares of 0.625, and each row goes where its middle lies: 0 1 1 2 2 3 3 3.
     """
     loads = 1 / tf.cast(tf.maximum(capacities, 1), tf.float64)
-    total, count = tf.reduce_sum(loads), tf.cast(lanes, tf.float64)
-    middles = tf.cumsum(loads) - loads / 2
-    return tf.cast(middles / total * tf.math.ceil(total / count) * count, tf.int32)
+    count = tf.cast(lanes, tf.float64)
+    count *= tf.math.ceil(tf.reduce_sum(loads) / count)
+    # A batch of longer rows takes more steps, and attends to more at each.
+    work = loads * tf.sqrt(tf.cast(tf.maximum(sizes, 1), tf.float64))
+    return tf.cast((tf.cumsum(work) - work / 2) / tf.reduce_sum(work) * count, tf.int32)
 
 
 def _join(*results: Results) -> Results:
