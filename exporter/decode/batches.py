@@ -62,7 +62,7 @@ def run_in_batches(
             count = tf.clip_by_value((1 if strict else _MOST_PADDING) * plan.capacities[first], 1, alike)
             results = run(shared, waiting[:count])
             ran = once(tf.nest.flatten(results), waiting[:count])
-            return _join(lane, _Lane(give_way(ran, when=count < tf.size(waiting)), results))
+            return joined(lane, _Lane(give_way(ran, when=count < tf.size(waiting)), results))
 
         return repeat_while(goes_on, run_batch, nothing())
 
@@ -79,7 +79,7 @@ def run_in_batches(
     dealt = tf.dynamic_partition(order, tf.minimum(turn, 2 * lanes - 1 - turn), cores.most)
     ran, results = _side_by_side(traced_once(run_lane), dealt, (plan, shared), lanes, nothing)
     places = put_rows(tf.fill(tf.shape(order), tf.size(ran)), ran, tf.range(tf.size(ran)))
-    return _join(results, blank), places
+    return joined(results, blank), places
 
 
 def _side_by_side(
@@ -94,9 +94,9 @@ def _side_by_side(
     results = [lane(rows, *shared) for rows in first]
     if further:
         results.append(
-            tf.cond(count > _USUAL_LANES, lambda: _join(*(lane(rows, *shared) for rows in further)), nothing)
+            tf.cond(count > _USUAL_LANES, lambda: joined(*(lane(rows, *shared) for rows in further)), nothing)
         )
-    return _join(*results)
+    return joined(*results)
 
 
 def _shares(capacities: tf.Tensor, sizes: tf.Tensor, lanes: tf.Tensor) -> tf.Tensor:
@@ -113,5 +113,5 @@ def _shares(capacities: tf.Tensor, sizes: tf.Tensor, lanes: tf.Tensor) -> tf.Ten
     return tf.cast((tf.cumsum(work) - work / 2) / tf.reduce_sum(work) * count, tf.int32)
 
 
-def _join(*results: Results) -> Results:
+def joined(*results: Results) -> Results:
     return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *results)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.decode.decoder import Found, Job
+from t2x.exporter.decode.decoder import Job
 from t2x.exporter.decode.forced_pass import ForcedOutputs, TokenDetails, forced_pass
+from t2x.exporter.decode.found import Found
 from t2x.exporter.model.model import Model
 from t2x.exporter.model.options import Options
 from t2x.exporter.model.source_reader import Source
@@ -101,7 +102,7 @@ class Writer:
             tf.gather_nd(table, tf.stack([rows, tf.maximum(places, 0)], 1))
             for table in (phrases.first, phrases.last)
         )
-        terms = tf.gather_nd(self._job.spellings, tf.stack([rows, first], 1))
+        terms = tf.gather_nd(self._job.required.spellings, tf.stack([rows, first], 1))
         in_term = (places != NOWHERE) & (terms != "")
         starts = in_term & (places == first)
         # The length limit may have cut the phrase short.

@@ -13,7 +13,9 @@ from t2x.exporter.ops.tracing import put_rows, row_lengths, take_rows, traced_on
 from t2x.exporter.search.normalize import log_sum_exp
 from t2x.exporter.search.state import NO_TOKEN
 
-_BATCH_TOKENS = 384  # each target token has logits for the whole vocabulary
+# Each target token has logits for the whole vocabulary, which also bounds a GPU's larger batches.
+_BATCH_TOKENS = 384
+_MOST_LOGITS = 2**27
 
 
 class Scored(NamedTuple):
@@ -45,9 +47,9 @@ class Scorer:
     def _log_probs(self, pairs: Scored) -> tf.Tensor:
         """Each pair must have tokens on both sides. One that is not reached by its deadline gets NaN."""
         sizes = tf.maximum(row_lengths(pairs.source), row_lengths(pairs.target))
-        plan = Plan(
-            tf.zeros_like(sizes), sizes, self._model.batch_factor * _BATCH_TOKENS // sizes, pairs.deadline
-        )
+        fitting = max(_MOST_LOGITS // self._model.network.vocab_size, _BATCH_TOKENS)
+        tokens = min(self._model.batch_factor * _BATCH_TOKENS, fitting)
+        plan = Plan(tf.zeros_like(sizes), sizes, tokens // sizes, pairs.deadline)
         blank = (tf.constant([math.nan]),)
         (log_probs,), places = run_in_batches(self._score, pairs, plan, blank, self._model.cores)
         return tf.gather(log_probs, places)

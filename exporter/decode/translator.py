@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from t2x.exporter.decode.decoder import Decoder, Found, Job
+from t2x.exporter.decode.decoder import Decoder, Job
+from t2x.exporter.decode.found import Found
 from t2x.exporter.decode.output_text import Writer, Written
 from t2x.exporter.decode.prompted import on_one_line, with_line_end
 from t2x.exporter.decode.requirements import Requirements
@@ -103,8 +104,9 @@ class SegmentTranslator:
         patient = options.replace(deadline=options.deadline + math.inf)
 
         def restored() -> tf.Tensor:
+            rows = places[:, 0]
             mended = letters.restore(
-                tf.gather_nd(texts, places), *take_rows((sources, patient), places[:, 0])
+                tf.gather_nd(texts, places), tf.gather(sources, rows), patient.of_rows(rows)
             )
             return tf.tensor_scatter_nd_update(texts, places, mended)
 

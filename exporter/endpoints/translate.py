@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from t2x.exporter.decode.decoder import Found
+from t2x.exporter.decode.found import Found
 from t2x.exporter.decode.translator import Decoded, SegmentTranslator
 from t2x.exporter.glossary.constraints import read_with_requirements
 from t2x.exporter.model.model import Model

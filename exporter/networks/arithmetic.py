@@ -20,7 +20,7 @@ class Arithmetic(NamedTuple):
     matmul: Callable[..., tf.Tensor]  # for attention
     softmax: Callable[[tf.Tensor], tf.Tensor]
     stored: tf.DType = tf.float32  # of attention's keys and values
-    packs_weights: bool = True  # XLA would copy each one out of its pack at every step
+    on_cpu: bool = True
     fewest_rows: int = 1  # of a `matmul` that gives a row the same bits as a larger one does
 
 
@@ -34,5 +34,5 @@ FLOAT32 = Arithmetic(FloatLinear, tf.matmul, tf.nn.softmax)
 # From 4 rows on, oneDNN adds a product's terms in one order, which TensorFlow's other kernel does not.
 INT8 = Arithmetic(Int8Linear, batch_product, _steady_softmax, fewest_rows=4)
 INT8_WITHOUT_VNNI = INT8._replace(linear=Int8Convolution)  # either kind runs on any x86-64
-GPU_FLOAT32 = Arithmetic(GpuLinear, product, tf.nn.softmax, packs_weights=False)
+GPU_FLOAT32 = Arithmetic(GpuLinear, product, tf.nn.softmax, on_cpu=False)
 GPU_FLOAT16 = GPU_FLOAT32._replace(linear=HalfLinear, stored=tf.float16)

@@ -69,13 +69,14 @@ class Transformer(tf.Module):
         self._stored = arithmetic.stored
         self._attention_head = spec.attention_head
         weights = PackedWeights()
-        style = Style(spec, arithmetic, weights.add if arithmetic.packs_weights else OwnVariable)
+        # XLA would copy each weight out of its pack at every step.
+        style = Style(spec, arithmetic, weights.add if arithmetic.on_cpu else OwnVariable)
         self._heads = style.key_heads
         # An embedding is a kernel [width, vocab], which makes the output product a third faster on a CPU.
         last_norm = spec.decoder.final_norm or spec.decoder.layers[-1].feed_forward.norm
         output = Dense(spec.output_embedding.T, spec.output_bias)
         linear = partial(style.linear, role=Role(balance=balance_for(output.kernel, uneven(last_norm.scale))))
-        is_halved = arithmetic.packs_weights and output.kernel.size >= FEWEST_WEIGHTS
+        is_halved = arithmetic.on_cpu and output.kernel.size >= FEWEST_WEIGHTS
         self._output = Halves(output, linear) if is_halved else linear(output)
         self._mixer = None if spec.output_mixing is None else WideMixer(style, spec.output_mixing)
         stored = {id(spec.output_embedding): self._output}

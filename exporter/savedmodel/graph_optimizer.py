@@ -7,7 +7,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from t2x.exporter.ops.tf_private import SKIP_GRAPPLER
 from t2x.exporter.savedmodel.function_optimizer import optimize_function
 from t2x.exporter.savedmodel.graph_walk import CALLS, top_level_nodes
-from t2x.exporter.savedmodel.lazy_loading import fold_text_handling, hide_from_optimizers
+from t2x.exporter.savedmodel.lazy_loading import fold_outside_network, hide_from_optimizers
 from t2x.exporter.savedmodel.meta_graph import read_meta_graph
 from t2x.exporter.savedmodel.network_calls import tune_calls
 from t2x.exporter.savedmodel.placement import place_ops
@@ -22,7 +22,7 @@ def optimize_graph(folder: Path, description: Description) -> None:
         # has been seen to mix up the frames of nested loops as it does.
         function.attr[SKIP_GRAPPLER].b = True
         optimize_function(function)
-    fold_text_handling(graph_def)
+    fold_outside_network(graph_def)
     if description.device == "cpu":
         tune_calls(graph_def)
     # The signature without inputs only fills the tables.

@@ -31,7 +31,7 @@ _CHOOSING = [
 _CHOICE = "any:y:0"
 
 
-def fold_text_handling(graph_def: GraphDef) -> None:
+def fold_outside_network(graph_def: GraphDef) -> None:
     functions = functions_of(graph_def)
     network = network_functions(functions)
     for name in functions.keys() - network:

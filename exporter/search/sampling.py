@@ -70,9 +70,9 @@ def _draw(logits: tf.Tensor, params: DecodeParams, numbers: tf.Tensor) -> tf.Ten
             needed = tf.where(
                 by_top_p_alone, tf.reduce_sum(as_int(weights >= lightest_needed), axis=1), top_k
             )
-            return lightest_among(vocab if is_compiling() else tf.reduce_max(tf.where(filtered, needed, 1)))[
-                0
-            ]
+            count = vocab if is_compiling() else tf.reduce_max(tf.where(filtered, needed, 1))
+            lightest, _ = lightest_among(count)
+            return lightest
 
         guess, settled = lightest_among(min(_LIKELIEST, vocab))
         lightest = tf.cond(tf.reduce_any(filtered & ~settled), among_enough, lambda: guess)
