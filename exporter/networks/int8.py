@@ -28,7 +28,7 @@ def _weight_steps(kernel: Array) -> Array:
 class Int8Linear(tf.Module):
     def __init__(self, dense: Dense, store: Store = OwnVariable, role: Role = PLAIN) -> None:
         super().__init__()
-        kernel, input_scale, unbalance = dense.kernel, role.input_scale, np.float32(1)
+        kernel, input_scale, unbalance = dense.kernel, role.input_scale, np.ones(1, np.float32)
         if role.balance is not None:
             kernel, unbalance = kernel * role.balance[:, None], np.reciprocal(role.balance)
             input_scale = unbalance if input_scale is None else input_scale * unbalance
@@ -39,7 +39,7 @@ class Int8Linear(tf.Module):
         self._top = 255 - self._zero  # the level of a row's largest input
         self._to_columns = unbalance * self._top
         unshift = -self._zero * levels.sum(axis=0, dtype=np.int32)
-        self._store(store, levels.view(tf.qint8.as_numpy_dtype), steps / self._top, unshift)
+        self._store(store, levels.view(tf.qint8.as_numpy_dtype), steps / np.float32(self._top), unshift)
         self._input_scale = optional(store, input_scale)
         self._bias = optional(store, dense.bias)
         self._relu = role.relu
