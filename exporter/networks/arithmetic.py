@@ -21,7 +21,7 @@ class Arithmetic(NamedTuple):
     softmax: Callable[[tf.Tensor], tf.Tensor]
     stored: tf.DType = tf.float32  # of attention's keys and values
     on_cpu: bool = True
-    fewest_rows: int = 1  # of a `matmul` that gives a row the same bits as a larger one does
+    spare_rows: int = 0  # a `matmul` gives a row the same bits as any other does, if so many rows follow it
 
 
 def _steady_softmax(logits: tf.Tensor) -> tf.Tensor:
@@ -31,8 +31,8 @@ def _steady_softmax(logits: tf.Tensor) -> tf.Tensor:
 
 
 FLOAT32 = Arithmetic(FloatLinear, tf.matmul, tf.nn.softmax)
-# From 4 rows on, oneDNN adds a product's terms in one order, which TensorFlow's other kernel does not.
-INT8 = Arithmetic(Int8Linear, batch_product, _steady_softmax, fewest_rows=4)
+# oneDNN adds a product's terms in one order, but for its last few rows. TensorFlow's other kernel does not.
+INT8 = Arithmetic(Int8Linear, batch_product, _steady_softmax, spare_rows=3)
 INT8_WITHOUT_VNNI = INT8._replace(linear=Int8Convolution)  # either kind runs on any x86-64
 GPU_FLOAT32 = Arithmetic(GpuLinear, product, tf.nn.softmax, on_cpu=False)
 GPU_FLOAT16 = GPU_FLOAT32._replace(linear=HalfLinear, stored=tf.float16)

@@ -29,7 +29,9 @@ class Cache(NamedTuple):
     layers: tuple[KeysAndValues, ...]  # each [batch, heads, slots, depth]
     ancestry: tf.Tensor  # an attention bias [batch, beam, slots]
     positions: tf.Tensor  # [batch, slots]
-    free_group: tf.Tensor  # the next step writes to the slots from free_group * beam on
+    # [batch]: the next step writes to the slots from free_group * beam on. Each sentence has its own, or a
+    # long neighbour would push its slots into another SLOT_RUN, and change its sums.
+    free_group: tf.Tensor
 
     @classmethod
     def empty(
@@ -46,14 +48,15 @@ class Cache(NamedTuple):
             )
             for layer, depth in enumerate(depths)
         )
-        return cls(layers, tf.fill([batch, beam, 1], HIDDEN), tf.zeros([batch, 1], tf.int32), tf.constant(1))
+        positions, free_group = tf.zeros([batch, 1], tf.int32), tf.ones([batch], tf.int32)
+        return cls(layers, tf.fill([batch, beam, 1], HIDDEN), positions, free_group)
 
     @classmethod
     def of_prompts(cls, layers: tuple[KeysAndValues, ...], lengths: tf.Tensor, beam: tf.Tensor) -> Self:
         """A cache to be compacted, whose first `lengths` [batch] slots hold what came before position 0."""
         positions = tf.range(tf.shape(layers[0].keys)[2]) - lengths[:, None]
         ancestry = tf.tile(tf.where(positions < 0, 0.0, HIDDEN)[:, None], [1, beam, 1])
-        return cls(layers, ancestry, positions, tf.shape(positions)[1])
+        return cls(layers, ancestry, positions, tf.fill(tf.shape(lengths), tf.shape(positions)[1]))
 
     @classmethod
     def for_chunk(
@@ -69,17 +72,17 @@ class Cache(NamedTuple):
             layers=tf.nest.map_structure(lambda tensor: resize(tensor, 2, tf.size(slots)), layers),
             ancestry=tf.tile(seen[None], [tf.size(lengths), 1, 1]),
             positions=slots - lengths[:, None],
-            free_group=start // size,
+            free_group=tf.fill(tf.shape(lengths), start // size),
         )
 
     def groups_in_use(self, rows: tf.Tensor) -> tf.Tensor:
         """How many groups, of a slot for each hypothesis, hold the live slots of each of these rows."""
         ancestry = tf.gather(self.ancestry, rows)
         beam = tf.shape(ancestry)[1]
-        return (tf.reduce_max(tf.reduce_sum(_live(ancestry), axis=1)) + beam - 1) // beam
+        return (tf.reduce_sum(_live(ancestry), axis=1) + beam - 1) // beam
 
     def compact(self, rows: tf.Tensor, position: tf.Tensor, groups: tf.Tensor, size: tf.Tensor) -> "Cache":
-        """A fresh copy of `size` slots, whose first `groups` groups hold the rows' live slots in their order.
+        """A fresh copy of `size` slots, whose first `groups` [rows] hold the rows' live slots in their order.
 
         With a beam of 2, where x marks the slots that each hypothesis sees, and room for one more step:
 
@@ -104,13 +107,13 @@ class Cache(NamedTuple):
         return Cache(
             layers=tf.nest.map_structure(copy, self.layers),
             ancestry=tf.where(in_use[:, None, :], tf.gather(ancestry, sources, axis=2, batch_dims=1), HIDDEN),
-            positions=tf.where(in_use, old_positions, position + slots // beam - groups),
+            positions=tf.where(in_use, old_positions, position + slots // beam - groups[:, None]),
             free_group=groups,
         )
 
     def has_room(self, steps: tf.Tensor | int = 1) -> tf.Tensor:
         _, beam, slots = tf.unstack(tf.shape(self.ancestry))
-        return (self.free_group + steps) * beam <= slots
+        return (tf.reduce_max(self.free_group) + steps) * beam <= slots
 
     def reorder(self, parents: tf.Tensor) -> "Cache":
         return self._replace(ancestry=tf.gather(self.ancestry, parents, batch_dims=1))
@@ -126,11 +129,12 @@ class CacheWriter:
 
     def __init__(self, cache: Cache, heads: int) -> None:
         batch, beam, slots = tf.unstack(tf.shape(cache.ancestry))
-        own_slot = tf.one_hot(cache.free_group * beam + tf.range(beam), slots, 0.0, HIDDEN)
+        own_slot = tf.one_hot(cache.free_group[:, None] * beam + tf.range(beam), slots, 0.0, HIDDEN)
         self.ancestry = tf.maximum(cache.ancestry, own_slot)
         self._cache = cache
         self._layers = list(cache.layers)
-        self._targets = tf.range(batch * heads) * (slots // beam) + cache.free_group
+        starts = tf.reshape(tf.range(batch * heads), [-1, heads]) * (slots // beam)
+        self._targets = tf.reshape(starts + cache.free_group[:, None], [-1])
         self._shape = tf.shape(cache.layers[0].keys)
         self._by_group = tf.stack([-1, beam * self._shape[3]])
 
@@ -139,8 +143,8 @@ class CacheWriter:
         return self._layers[layer]
 
     def _write(self, stored: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
-        if is_compiling():
-            return write_slice(stored, new, [0, 0, self._cache.free_group * tf.shape(new)[2], 0])
+        if is_compiling():  # where all sentences have the same free group
+            return write_slice(stored, new, [0, 0, self._cache.free_group[0] * tf.shape(new)[2], 0])
         # A scatter would copy the whole cache. Writing in place is safe because `compact` gave each tensor a
         # buffer of its own, and nothing reads the tensor from before the write.
         written = tf.raw_ops.InplaceUpdate(

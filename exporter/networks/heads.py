@@ -18,6 +18,8 @@ HIDDEN = -1e30  # an attention bias that hides a place
 PLACE_MULTIPLE = 16
 _ROW_MULTIPLE = 4
 _FEW_ROWS = 8  # up to so many, each further row shows in a step's time
+# oneDNN takes rows by sixes, at times in two halves, and rounds those that are left over in another way.
+_QUERY_MULTIPLE = 12
 _SWAP = [0, 2, 1, 3]  # heads and places
 
 
@@ -113,14 +115,18 @@ class Sequences:
     def __init__(self, ids: tf.RaggedTensor | tf.Tensor, heads: int) -> None:
         if isinstance(ids, tf.RaggedTensor):
             lengths = row_lengths(ids)
-            self.places = tf.range(round_up(tf.reduce_max(lengths), PLACE_MULTIPLE))
-            real = self.places < lengths[:, None]  # [batch, places]
+            places = tf.range(round_up(tf.reduce_max(lengths), PLACE_MULTIPLE))
+            real = places < lengths[:, None]  # [batch, places]
             self.ids, filled = ids.values, true_indices(tf.reshape(real, [-1]))
-            rows = tf.where(real, tf.cumsum(lengths, exclusive=True)[:, None] + self.places, 0)
-            self.layout: Layout = _Packed(rows, filled, heads)
+            rows = tf.where(real, tf.cumsum(lengths, exclusive=True)[:, None] + places, 0)
+            queries = tf.range(round_up(tf.size(places), _QUERY_MULTIPLE)) % tf.size(places)
+            self.layout: Layout = _Packed(rows, filled, heads, queries)
+            self.key_layout: Layout = _Packed(rows, filled, heads)  # for keys and values alone
         else:
-            self.places, real = tf.range(tf.shape(ids)[1]), ids >= 0
+            places, real = tf.range(tf.shape(ids)[1]), ids >= 0
             self.ids, filled = tf.reshape(tf.maximum(ids, 0), [-1]), tf.range(tf.size(ids))
-            self.layout = _Padded(tf.shape(ids)[0], heads)
-        self.positions = filled % tf.size(self.places)  # [rows]
+            queries = places
+            self.layout = self.key_layout = _Padded(tf.shape(ids)[0], heads)
+        self.distances = (places - queries[:, None])[None]  # key - query, [1, queries, keys]
+        self.positions = filled % tf.size(places)  # [rows]
         self.padding = tf.where(real, 0.0, HIDDEN)[:, None, None, :]  # [batch, 1, 1, places]

@@ -76,14 +76,20 @@ def uneven(scale: spec.Array) -> spec.Array | None:
 
 
 class _BlockMixer(tf.Module):
-    """Multiplies each run of n activations by one matrix [n, n], which is never rounded to int8."""
+    """Cuts each row into n parts, and mixes those by one matrix [n, n], which is never rounded to int8."""
 
     def __init__(self, style: Style, matrix: spec.Array) -> None:
         super().__init__()
-        self._matmul, self._matrix, self._size = style.arithmetic.matmul, style.store(matrix), len(matrix)
+        self._matmul, self._matrix, self._size = (
+            style.arithmetic.matmul,
+            style.store(matrix[None]),
+            len(matrix),
+        )
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(self._matmul(tf.reshape(x, [-1, self._size]), self._matrix()), [-1, x.shape[1]])
+        # Each row has a product of its own, which rounds the same in any batch.
+        parts = tf.reshape(x, [-1, self._size, x.shape[1] // self._size])
+        return tf.reshape(self._matmul(self._matrix(), parts), [-1, x.shape[1]])
 
 
 class WideMixer(tf.Module):

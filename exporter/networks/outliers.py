@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from t2x.exporter.networks.arithmetic import INT8
 from t2x.exporter.networks.spec import (
     Array,
     Attention,
@@ -60,9 +59,9 @@ def _attention(block: Attention) -> Attention:
 
 def _feed_forward(block: FeedForward) -> FeedForward:
     kernel = block.outer.kernel
-    size = math.gcd(len(kernel), len(kernel) // INT8.fewest_rows, _BLOCK)  # each run is a row of a product
+    size = math.gcd(len(kernel), _BLOCK)
     mixing = _rotated(np.eye(size, dtype=np.float32))
-    unmixing = (mixing.T @ kernel.reshape(-1, size, kernel.shape[1])).reshape(kernel.shape)
+    unmixing = (mixing @ kernel.reshape(size, -1)).reshape(kernel.shape)
     return FeedForward(
         norm=_unscaled(block.norm),
         inner=_reading(block.inner, block.norm),

@@ -49,7 +49,7 @@ class FeedForward:
     inner: Dense
     outer: Dense
     multiplier: Dense | None = None
-    mixing: Array | None = None  # [n, n]; multiplies each run of n activations on their way to `outer`
+    mixing: Array | None = None  # [n, n]; times the activations, as n rows, on their way to `outer`
 
 
 @dataclass(frozen=True)

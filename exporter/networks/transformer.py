@@ -63,8 +63,8 @@ class Transformer(tf.Module):
         self.source_vocab_size = len((spec.encoder or spec.decoder).embedding)
         self._width = spec.output_embedding.shape[1]
         # A stream reads its earlier tokens again as a prompt, so a step must give them the same bits.
-        self._fewest_places = (
-            1 if spec.encoder else math.ceil(arithmetic.fewest_rows / spec.query_heads_per_key)
+        self._spare_queries = (
+            0 if spec.encoder else math.ceil(arithmetic.spare_rows / spec.query_heads_per_key)
         )
         self._stored = arithmetic.stored
         self._attention_head = spec.attention_head
@@ -137,7 +137,7 @@ class Transformer(tf.Module):
 
         def compact() -> Cache:
             beam, groups = tf.shape(state.cache.ancestry)[1], state.cache.groups_in_use(rows)
-            return state.cache.compact(rows, position, groups, slots_for(groups + steps, beam))
+            return state.cache.compact(rows, position, groups, slots_for(tf.reduce_max(groups) + steps, beam))
 
         cache = tf.cond(all_stay & state.cache.has_room(steps), lambda: state.cache, compact)
         return DecoderState(memory, cache, *take_rows((state.first_positions, state.attention), rows))
@@ -152,7 +152,8 @@ class Transformer(tf.Module):
                 KeysAndValues(resize(keys, 3, places), resize(values, 2, places)) for keys, values in layers
             )
             padding = resize(padding, 3, places, HIDDEN)
-        cache = state.cache.compact(rows, position, state.cache.groups_in_use(rows), slots)
+        groups = tf.fill(tf.shape(rows), tf.reduce_max(state.cache.groups_in_use(rows)))
+        cache = state.cache.compact(rows, position, groups, slots)
         return DecoderState(Memory(layers, padding), cache, first_positions, tf.zeros_like(padding))
 
     def step(
@@ -195,13 +196,13 @@ class Transformer(tf.Module):
 
     def _encode(self, source: Sequences) -> tf.Tensor:
         assert self._encoder
-        mask = AttentionMask(source.padding, _distances(source.places))
+        mask = AttentionMask(source.padding, source.distances)
         return self._encoder(source.ids, source.positions, source.layout, mask)[0]
 
     @without_kernel_copies()
     def _memorize(self, ids: tf.RaggedTensor | tf.Tensor) -> Memory:
         source = Sequences(ids, self._heads)
-        return Memory(self._decoder.memorize(self._encode(source), source.layout), source.padding)
+        return Memory(self._decoder.memorize(self._encode(source), source.key_layout), source.padding)
 
     def _read_in_chunks(self, prompts: tf.RaggedTensor, deadline: tf.Tensor) -> tuple[KeysAndValues, ...]:
         lengths = row_lengths(prompts)
@@ -242,8 +243,7 @@ class Transformer(tf.Module):
         self, ids: tf.RaggedTensor | tf.Tensor, memory: Memory | None = None, remember: Remember | None = None
     ) -> tf.Tensor:
         target = Sequences(ids, self._heads)
-        distances = _distances(target.places)
-        mask = AttentionMask(tf.where(distances > 0, HIDDEN, 0.0)[:, None], distances)
+        mask = AttentionMask(tf.where(target.distances > 0, HIDDEN, 0.0)[:, None], target.distances)
         return self._decoder(target.ids, target.positions, target.layout, mask, memory, remember)[0]
 
     def _run_decoder(
@@ -252,11 +252,13 @@ class Transformer(tf.Module):
         """`positions` are [1, 1], or in a prompt [batch, beam]. They count from the prompt's end."""
         writer = CacheWriter(state.cache, self._heads)
         bias, queries = writer.ancestry, None
-        if self._fewest_places > 1:
+        distances = state.cache.positions[:, None] - positions[:, :, None]
+        if self._spare_queries:
             beam = tf.shape(tokens)[1]
-            queries = tf.range(tf.maximum(beam, self._fewest_places)) % beam
+            queries = tf.range(beam + self._spare_queries) % beam
             bias = tf.gather(bias, queries, axis=1)
-        mask = AttentionMask(bias[:, None], state.cache.positions[:, None] - positions[:, :, None])
+            distances = tf.gather(distances, queries % tf.shape(distances)[1], axis=1)
+        mask = AttentionMask(bias[:, None], distances)
         beams = Beams(tokens, self._heads, queries)
         if self._encoder:
             by_row, memory = positions[0], state.memory
@@ -276,8 +278,3 @@ class Transformer(tf.Module):
 
 def _no_memory(batch: tf.Tensor) -> Memory:
     return Memory((), tf.zeros([batch, 1, 1, 1]))
-
-
-def _distances(places: tf.Tensor) -> tf.Tensor:
-    """Key position - query position, [1, queries, keys]."""
-    return (places - places[:, None])[None]

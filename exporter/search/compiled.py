@@ -66,7 +66,7 @@ class CompiledSearch(Search):
     def _take_steps(self, run: Run, staying: tf.Tensor, params: DecodeParams) -> Run:
         state = run.network_state
         places = tf.reduce_max(params.guidance.source_length)
-        slots = state.cache.groups_in_use(staying) * self.shapes.beam
+        slots = tf.reduce_max(state.cache.groups_in_use(staying)) * self.shapes.beam
         fits, shape = self.shapes.first_fit(tf.size(staying), places, slots)
         ordinary = super()._take_steps
         return tf.cond(

@@ -59,7 +59,7 @@ def test_spreading_outliers_changes_no_probability(name, tmp_path):
 @pytest.mark.parametrize("arithmetic", [INT8, INT8_WITHOUT_VNNI], ids=["product", "convolution"])
 def test_in_int8_a_token_has_the_same_bits_after_steps_as_after_a_prompt(arithmetic, tmp_path):
     network = Transformer(spread_outliers(load(tiny_llama("qwen3", tmp_path)).network), arithmetic)
-    lengths = [1, 17, 100, 200, 290]
+    lengths = list(range(1, 291, 2))
     (by_steps,) = stepped_logits(network, [0], steps=300)
     assert (stepped_logits(network, lengths, steps=1)[:, 0] == by_steps[lengths]).all()
 

@@ -13,10 +13,12 @@ import tensorflow as tf
 
 from t2x.client import Client, Translator
 from t2x.exporter.api import CharacterSpec, ExportSettings, ModelSpec, SearchRules, TransformersFinish
+from t2x.exporter.networks.arithmetic import INT8
 from t2x.exporter.networks.halves import Halves
 from t2x.exporter.networks.int8 import Int8Convolution, Int8Linear
 from t2x.exporter.networks.linear import FloatLinear, Role, Scaled, balance_for
 from t2x.exporter.networks.spec import Dense
+from t2x.exporter.networks.transformer import Transformer
 from t2x.exporter.savedmodel.meta_graph import all_nodes, read_meta_graph
 from testbed import random_networks
 from tests.exports import serve_exports
@@ -89,6 +91,18 @@ def test_nor_do_they_without_vnni():
     test = f"{__file__}::{test_the_largest_values_do_not_saturate.__name__}"
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=environment, check=True)
+
+
+@pytest.mark.parametrize("length", [32, 80, 176, 200])
+def test_a_source_that_fills_its_places_is_read_as_it_is_beside_a_longer_one(length):
+    spec = random_networks.transformer(layers=2, width=64, heads=4, depth=16, inner=128, vocab=99, tied=True)
+    encode = tf.function(partial(Transformer(spec, INT8).encode, beam=tf.constant(1)), autograph=False)
+    sources = np.random.default_rng(0).integers(99, size=(20, length)).tolist()
+    alone, beside = (
+        encode(tf.ragged.constant(sources + others, tf.int32)).memory.layers[-1].values[:20, :, :length]
+        for others in ([], [[1] * (length + 40)])
+    )
+    np.testing.assert_array_equal(alone, beside)
 
 
 @pytest.fixture(scope="module")
