@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from t2x.exporter.networks.linear import PLAIN, Role, Scaled
+from t2x.exporter.networks.linear import PLAIN, TINY, Role, Scaled
 from t2x.exporter.networks.spec import Dense
 from t2x.exporter.networks.weights import OwnVariable, Store, optional
 from t2x.exporter.networks.xla import exact_dot
@@ -13,7 +13,6 @@ OLDEST_GPU_SERVER = "2.18"
 
 # Kernels and unbounded inputs are scaled to this size: far from both ends of float16's range.
 _LARGEST = 1024.0
-_TINY = 1e-20
 _COLUMN_MULTIPLE = 8  # a GPU's matrix units are slower for other widths
 
 
@@ -34,7 +33,7 @@ class GpuLinear(tf.Module):
         kernel = dense.kernel if role.input_scale is None else dense.kernel * role.input_scale[:, None]
         self._width = kernel.shape[1]
         # A power of two, so that it rounds nothing.
-        self._gain = float(2 ** np.ceil(np.log2(np.abs(kernel).max(initial=_TINY) / _LARGEST)))
+        self._gain = float(2 ** np.ceil(np.log2(np.abs(kernel).max(initial=TINY) / _LARGEST)))
         by_column = np.pad(kernel.T / self._gain, [(0, -self._width % _COLUMN_MULTIPLE), (0, 0)])
         self._kernel = store(by_column.astype(self._stored))
         self._bias = optional(store, dense.bias)
@@ -44,7 +43,7 @@ class GpuLinear(tf.Module):
     def __call__(self, inputs: Scaled) -> Scaled:
         x, gain = inputs.resolve(), self._gain
         if self._may_overflow and is_compiling():
-            unit = tf.maximum(tf.reduce_max(tf.abs(x), axis=1, keepdims=True), _TINY) / _LARGEST
+            unit = tf.maximum(tf.reduce_max(tf.abs(x), axis=1, keepdims=True), TINY) / _LARGEST
             x, gain = x / unit, gain * unit
         outputs = product(x, self._kernel(), transpose_b=True)[:, : self._width] * gain
         outputs.set_shape([None, self._width])
