@@ -38,7 +38,7 @@ class Int8Linear(tf.Module):
         self._zero = 0 if role.after_relu else 128
         self._top = 255 - self._zero  # the level of a row's largest input
         self._to_columns = unbalance * self._top
-        unshift = -self._zero * levels.sum(axis=0, dtype=np.int32)
+        unshift = -self._zero * levels.sum(axis=0, dtype=np.int32).astype(np.float32)
         self._store(store, levels.view(tf.qint8.as_numpy_dtype), steps / np.float32(self._top), unshift)
         self._input_scale = optional(store, input_scale)
         self._bias = optional(store, dense.bias)
@@ -63,7 +63,7 @@ class Int8Linear(tf.Module):
     def _store(self, store: Store, levels: Array, steps: Array, unshift: Array) -> None:
         self._kernel = store(levels.T)  # so that `columns` reads whole rows
         self._highest = store(steps * 127)
-        self._unshift = store(unshift.astype(np.float32) * steps)
+        self._unshift = store(unshift * steps)
 
     def _balanced_columns(self, ids: tf.Tensor) -> tf.Tensor:
         levels = tf.gather(self._kernel(), ids)
@@ -81,8 +81,7 @@ class Int8Convolution(Int8Linear):
     """
 
     def _store(self, store: Store, levels: Array, steps: Array, unshift: Array) -> None:
-        self._filters, self._steps = store(levels[None, None]), store(steps)
-        self._unshift = store(unshift.view(tf.qint32.as_numpy_dtype))
+        self._filters, self._steps, self._unshift = store(levels[None, None]), store(steps), store(unshift)
 
     def _balanced_columns(self, ids: tf.Tensor) -> tf.Tensor:
         levels = tf.transpose(tf.bitcast(tf.gather(self._filters(), ids, axis=3), tf.int8)[0, 0])
@@ -92,5 +91,5 @@ class Int8Convolution(Int8Linear):
         filters, steps, unshift = self._filters(), self._steps(), self._unshift()
         if keeps_kernel_copy():
             return quantized_convolution(levels, filters, unshift, relu=relu) * steps
-        bias = tf.cast(unshift, tf.float32) * steps
-        return quantized_product(levels, filters[0, 0], bias, steps * 127, transposed=False, relu=relu)
+        weights = filters[0, 0], unshift * steps, steps * 127
+        return quantized_product(levels, *weights, transposed=False, relu=relu)

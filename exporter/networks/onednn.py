@@ -60,15 +60,19 @@ def quantized_product(
 
 
 def quantized_convolution(inputs: tf.Tensor, filters: tf.Tensor, bias: tf.Tensor, *, relu: bool) -> tf.Tensor:
-    """quint8 inputs [rows, n] times qint8 filters [1, 1, n, m], plus a qint32 bias [m], in float32."""
+    """quint8 inputs [rows, n] times qint8 filters [1, 1, n, m], plus a bias [m], in float32.
+
+    The op would also take a qint32 bias, but converts that without a lock: two searches that first reach
+    it together can then read freed memory.
+    """
     n, m = filters.shape[2:]
     image = tf.reshape(inputs, [1, 1, -1, n])
     product = _add_quantized_op(
         "_FusedQuantizedConv2D",
         [image, filters, bias, tf.constant([-127.0]), tf.constant([127.0])],
         [tf.qint32, tf.float32, tf.float32],
-        {"Tinput": tf.quint8, "Tfilter": tf.qint8}
-        | dict.fromkeys(["Tbias", "Tsummand", "out_type"], tf.qint32),
+        {"Tinput": tf.quint8, "Tfilter": tf.qint8, "Tbias": tf.float32}
+        | dict.fromkeys(["Tsummand", "out_type"], tf.qint32),
         [b"BiasAdd", *([b"Relu"] if relu else [])],
         strides=AttrValue(list=AttrValue.ListValue(i=[1] * 4)),
         padding=AttrValue(s=b"VALID"),

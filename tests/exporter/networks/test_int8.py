@@ -4,12 +4,15 @@ import os
 import platform
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from threading import Barrier
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.core.protobuf.config_pb2 import CallableOptions, ConfigProto
 
 from t2x.client import Client, Translator
 from t2x.exporter.api import CharacterSpec, ExportSettings, ModelSpec, SearchRules, TransformersFinish
@@ -91,6 +94,40 @@ def test_nor_do_they_without_vnni():
     test = f"{__file__}::{test_the_largest_values_do_not_saturate.__name__}"
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=environment, check=True)
+
+
+def test_threads_may_be_first_to_a_convolution_together():
+    """A race for the op's cached bias gives a wrong result or ends the process, in few of the sessions."""
+    weights = random_networks.RandomWeights()
+    linear = Int8Convolution(Dense(weights.dense(64, 64).kernel), lambda values: partial(tf.constant, values))
+    with tf.Graph().as_default() as graph:
+        outputs = inputs = tf.compat.v1.placeholder(tf.float32, [None, 64])
+        for _ in range(100):
+            outputs = linear(Scaled(outputs)).resolve()
+    config = ConfigProto(
+        use_per_session_threads=True,
+        inter_op_parallelism_threads=4,
+        intra_op_parallelism_threads=1,
+        graph_options={
+            "rewrite_options": {"disable_meta_optimizer": True},
+            "optimizer_options": {"opt_level": -1},
+        },
+    )
+    rows, start, answers = weights.array(4, 64), Barrier(4), set()
+
+    def answer(run):
+        start.wait()
+        return run(rows)[0].tobytes()
+
+    for _ in range(150):
+        with tf.compat.v1.Session(graph=graph, config=config) as session, ThreadPoolExecutor(4) as threads:
+            # Prepared beforehand, or the threads would reach the products one after another.
+            run = session._make_callable_from_options(
+                CallableOptions(feed=[inputs.name], fetch=[outputs.name])
+            )
+            answers.update(threads.map(answer, [run] * 4))
+            del run
+    assert len(answers) == 1
 
 
 @pytest.mark.parametrize("length", [32, 80, 176, 200])
