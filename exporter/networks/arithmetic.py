@@ -21,6 +21,7 @@ class Arithmetic(NamedTuple):
     softmax: Callable[[tf.Tensor], tf.Tensor]
     stored: tf.DType = tf.float32  # of attention's keys and values
     on_cpu: bool = True
+    rounds: bool = False  # to int8, which errs by a share of a row's largest value
     spare_rows: int = 0  # a `matmul` gives a row the same bits as any other does, if so many rows follow it
 
 
@@ -32,7 +33,7 @@ def _steady_softmax(logits: tf.Tensor) -> tf.Tensor:
 
 FLOAT32 = Arithmetic(FloatLinear, tf.matmul, tf.nn.softmax)
 # oneDNN adds a product's terms in one order, but for its last few rows. TensorFlow's other kernel does not.
-INT8 = Arithmetic(Int8Linear, batch_product, _steady_softmax, spare_rows=3)
+INT8 = Arithmetic(Int8Linear, batch_product, _steady_softmax, rounds=True, spare_rows=3)
 INT8_WITHOUT_VNNI = INT8._replace(linear=Int8Convolution)  # either kind runs on any x86-64
 GPU_FLOAT32 = Arithmetic(GpuLinear, product, tf.nn.softmax, on_cpu=False)
 GPU_FLOAT16 = GPU_FLOAT32._replace(linear=HalfLinear, stored=tf.float16)

@@ -46,6 +46,10 @@ class Style:
     def linear(self, dense: spec.Dense, role: Role = PLAIN) -> Linear:
         return self.arithmetic.linear(dense, self.store, role)
 
+    def balance(self, kernel: spec.Array, norm_scale: spec.Array) -> spec.Array | None:
+        """For a product that follows a norm, whose scale is the best guess at its inputs' sizes."""
+        return balance_for(kernel, norm_scale) if self.arithmetic.rounds and _is_uneven(norm_scale) else None
+
     def normalizer(self, norm: spec.Norm, factor: float = 1.0) -> Normalizer:
         centre = self.settings.norm_kind == "layer"
         return Normalizer(norm, centre=centre, epsilon=self.settings.norm_epsilon, factor=factor)
@@ -70,9 +74,8 @@ def by_distance(table: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
     return tf.gather(table, tf.clip_by_value(distances, -reach, reach) + reach)
 
 
-def uneven(scale: spec.Array) -> spec.Array | None:
-    """A norm's scale, unless it does nothing."""
-    return None if (scale == 1).all() else scale
+def _is_uneven(norm_scale: spec.Array) -> bool:
+    return bool((norm_scale != 1).any())
 
 
 class _BlockMixer(tf.Module):
@@ -116,8 +119,8 @@ class Block(tf.Module):
         self._norm = style.normalizer(norm)
         self._norm_first = style.settings.norm_place == "before"
         if self._norm_first:
-            scale = uneven(self._norm.scale)
-            role = Role(input_scale=scale, balance=balance_for(first.kernel, scale), relu=relu)
+            scale = self._norm.scale
+            role = Role(scale if _is_uneven(scale) else None, style.balance(first.kernel, scale), relu=relu)
             self._first = style.linear(self._norm.with_bias_folded(first), role)
         else:
             self._first = style.linear(first, Role(relu=relu))

@@ -35,13 +35,11 @@ class Role(NamedTuple):
 PLAIN = Role()
 
 
-def balance_for(kernel: Array, input_spread: Array | None) -> Array | None:
+def balance_for(kernel: Array, input_spread: Array) -> Array:
     """The balance that makes the kernel's rows as uneven as the inputs, whose rough sizes are given.
 
     Rounding errs by a share of the largest value, so a few large inputs or rows would drown the rest.
     """
-    if input_spread is None:
-        return None
     sizes = np.abs(input_spread), np.sqrt(np.einsum("ij,ij->i", kernel, kernel) / kernel.shape[1])
     inputs, rows = (np.maximum(size, size.mean() / 100 + TINY) for size in sizes)
     return np.sqrt(inputs / rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import tensorflow as tf
 
@@ -17,12 +17,16 @@ from t2x.exporter.networks.layers import (
     Style,
     by_distance,
 )
-from t2x.exporter.networks.linear import Linear
 from t2x.exporter.networks.rotary import Rotation
 from t2x.exporter.networks.weights import optional
 
 # Takes a layer's number and its new keys and values, and returns all that the layer is to attend to.
 Remember = Callable[[int, KeysAndValues], KeysAndValues]
+
+
+class Embedding(Protocol):
+    def columns(self, ids: tf.Tensor) -> tf.Tensor:
+        """[ids, width]."""
 
 
 class Memory(NamedTuple):
@@ -34,7 +38,7 @@ class Memory(NamedTuple):
 
 class Stack(tf.Module):
     def __init__(
-        self, style: Style, weights: spec.Stack, embedding: Linear, output_scale: float = 1.0
+        self, style: Style, weights: spec.Stack, embedding: Embedding, output_scale: float = 1.0
     ) -> None:
         super().__init__()
         self._embedding = embedding

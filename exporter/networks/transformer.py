@@ -1,7 +1,6 @@
 """The one Transformer. Toolkits differ only in its settings."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +8,13 @@ import tensorflow as tf
 
 from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.cache import SLOT_RUN, Cache, CacheWriter, slots_for
-from t2x.exporter.networks.halves import FEWEST_WEIGHTS, Halves, joined
 from t2x.exporter.networks.heads import HIDDEN, Beams, Sequences
-from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Style, WideMixer, uneven
-from t2x.exporter.networks.linear import Linear, Role, Scaled, balance_for
+from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Style, WideMixer
+from t2x.exporter.networks.linear import Scaled
 from t2x.exporter.networks.onednn import without_kernel_copies
+from t2x.exporter.networks.output import OutputLayer
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
-from t2x.exporter.networks.stack import Memory, Remember, Stack
+from t2x.exporter.networks.stack import Embedding, Memory, Remember, Stack
 from t2x.exporter.networks.weights import OwnVariable, PackedWeights
 from t2x.exporter.ops.concurrency import give_way, is_past, once
 from t2x.exporter.ops.ragged import row_ids
@@ -43,7 +42,7 @@ class DecoderState(NamedTuple):
 
 
 class PackedLogits(NamedTuple):
-    logits: Scaled  # [rows, vocab]
+    logits: Scaled  # [rows, vocab], up to a constant in each row
     filled: tf.Tensor  # [rows]: the hypothesis of each row, counted through the batch
     rows: tf.Tensor  # [batch, beam]: the row of each hypothesis
 
@@ -61,7 +60,6 @@ class Transformer(tf.Module):
         super().__init__()
         self.vocab_size = len(spec.output_embedding)
         self.source_vocab_size = len((spec.encoder or spec.decoder).embedding)
-        self._width = spec.output_embedding.shape[1]
         # A stream reads its earlier tokens again as a prompt, so a step must give them the same bits.
         self._spare_queries = (
             0 if spec.encoder else math.ceil(arithmetic.spare_rows / spec.query_heads_per_key)
@@ -72,16 +70,13 @@ class Transformer(tf.Module):
         # XLA would copy each weight out of its pack at every step.
         style = Style(spec, arithmetic, weights.add if arithmetic.on_cpu else OwnVariable)
         self._heads = style.key_heads
-        # An embedding is a kernel [width, vocab], which makes the output product a third faster on a CPU.
         last_norm = spec.decoder.final_norm or spec.decoder.layers[-1].feed_forward.norm
-        output = Dense(spec.output_embedding.T, spec.output_bias)
-        linear = partial(style.linear, role=Role(balance=balance_for(output.kernel, uneven(last_norm.scale))))
-        is_halved = arithmetic.on_cpu and output.kernel.size >= FEWEST_WEIGHTS
-        self._output = Halves(output, linear) if is_halved else linear(output)
+        # An embedding is a kernel [width, vocab], which makes the output product a third faster on a CPU.
+        self._output = OutputLayer(style, Dense(spec.output_embedding.T, spec.output_bias), last_norm.scale)
         self._mixer = None if spec.output_mixing is None else WideMixer(style, spec.output_mixing)
-        stored = {id(spec.output_embedding): self._output}
+        stored: dict[int, Embedding] = {id(spec.output_embedding): self._output}
 
-        def embedding(table: Array) -> Linear:
+        def embedding(table: Array) -> Embedding:
             if id(table) not in stored:
                 stored[id(table)] = style.linear(Dense(table.T))
             return stored[id(table)]
@@ -99,8 +94,8 @@ class Transformer(tf.Module):
         self._read_padded_prompt = compiled(self._read_at_once)
         # Prompts and steps share one copy of the layers, and so of the weights that oneDNN keeps arranged.
         self._advance = traced_once(self._run_decoder, inline=False)
-        parts = self._output.parts if isinstance(self._output, Halves) else [self._output]
-        self._predictors = [traced_once(partial(self._logits, part), inline=False) for part in parts]
+        self._logits = traced_once(self._output.logits, inline=False)
+        self._relative_logits = traced_once(self._output.relative_logits, inline=False)
 
     def encode(
         self,
@@ -159,16 +154,15 @@ class Transformer(tf.Module):
     def step(
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
     ) -> tuple[tf.Tensor, DecoderState]:
-        packed, state = self.packed_step(state, tf.maximum(tokens, 0), position)
-        return packed.logits.resolve(), state
+        output, state = self._advance(state, tf.maximum(tokens, 0), tf.reshape(position, [1, 1]))
+        return self._logits(output.values), state
 
     def packed_step(
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
     ) -> tuple[PackedLogits, DecoderState]:
         """Passes over the hypotheses whose token is negative; at least one must not be."""
         output, state = self._advance(state, tokens, tf.reshape(position, [1, 1]))
-        logits = joined([predict(output.values) for predict in self._predictors])
-        return PackedLogits(logits, output.filled, output.rows), state
+        return PackedLogits(self._relative_logits(output.values), output.filled, output.rows), state
 
     def reorder(self, state: DecoderState, parents: tf.Tensor) -> DecoderState:
         return state._replace(cache=state.cache.reorder(parents))
@@ -187,12 +181,11 @@ class Transformer(tf.Module):
     @without_kernel_copies()
     def forced_logits(self, source: tf.RaggedTensor, inputs: tf.RaggedTensor) -> tf.Tensor:
         if self._encoder:
-            return self._logits(self._output, self._decode_whole(inputs, self._read_source(source))).resolve()
-        whole = tf.concat([source, inputs], axis=1)
-        is_input = tf.concat([tf.zeros_like(source), tf.ones_like(inputs)], axis=1).values > 0
-        return self._logits(
-            self._output, tf.gather(self._decode_whole(whole), true_indices(is_input))
-        ).resolve()
+            x = self._decode_whole(inputs, self._read_source(source))
+        else:
+            is_input = tf.concat([tf.zeros_like(source), tf.ones_like(inputs)], axis=1).values > 0
+            x = tf.gather(self._decode_whole(tf.concat([source, inputs], axis=1)), true_indices(is_input))
+        return self._output.logits(self._mixed(x))
 
     def _encode(self, source: Sequences) -> tf.Tensor:
         assert self._encoder
@@ -269,11 +262,10 @@ class Transformer(tf.Module):
         state = state._replace(
             cache=writer.finish(), attention=state.attention if attention is None else attention
         )
-        return _Output(x, beams.filled, beams.rows), state
+        return _Output(self._mixed(x), beams.filled, beams.rows), state
 
-    def _logits(self, linear: Linear, output: tf.Tensor) -> Scaled:
-        output = tf.ensure_shape(output, [None, self._width])
-        return linear(Scaled(self._mixer(output) if self._mixer else output))
+    def _mixed(self, x: tf.Tensor) -> tf.Tensor:
+        return self._mixer(x) if self._mixer else x
 
 
 def _no_memory(batch: tf.Tensor) -> Memory:

@@ -16,12 +16,14 @@ from tensorflow.core.protobuf.config_pb2 import CallableOptions, ConfigProto
 
 from t2x.client import Client, Translator
 from t2x.exporter.api import CharacterSpec, ExportSettings, ModelSpec, SearchRules, TransformersFinish
-from t2x.exporter.networks.arithmetic import INT8
-from t2x.exporter.networks.halves import Halves
+from t2x.exporter.networks.arithmetic import INT8, INT8_WITHOUT_VNNI
 from t2x.exporter.networks.int8 import Int8Convolution, Int8Linear
+from t2x.exporter.networks.layers import Style
 from t2x.exporter.networks.linear import FloatLinear, Role, Scaled, balance_for
+from t2x.exporter.networks.output import OutputLayer
 from t2x.exporter.networks.spec import Dense
 from t2x.exporter.networks.transformer import Transformer
+from t2x.exporter.networks.weights import OwnVariable
 from t2x.exporter.savedmodel.meta_graph import all_nodes, read_meta_graph
 from testbed import random_networks
 from tests.exports import serve_exports
@@ -63,25 +65,24 @@ def test_balancing_saves_the_small_inputs():
     )
 
 
-@pytest.mark.parametrize("kind", [FloatLinear, Int8Linear, Int8Convolution])
-@pytest.mark.parametrize("biased", [False, True])
-def test_halves_multiply_and_look_up_as_the_whole_does(kind, biased):
-    dense = random_networks.RandomWeights().dense(96, 81)
-    dense = dense if biased else Dense(dense.kernel)
-    linear = partial(
-        kind, role=Role(balance=balance_for(dense.kernel, np.linspace(1, 9, 96, dtype=np.float32)))
-    )
-    inputs, ids = (
-        np.random.default_rng(0).standard_normal((9, 96), np.float32),
-        tf.constant([80, 0, 40, 39, 0]),
-    )
+@pytest.mark.parametrize("arithmetic", [INT8, INT8_WITHOUT_VNNI])
+def test_what_all_tokens_share_costs_the_logits_and_embeddings_no_precision(arithmetic):
+    weights = random_networks.RandomWeights()
+    own = weights.dense(96, 81)
+    kernel = own.kernel + weights.array(
+        96, 1, scale=10
+    )  # rounded as it is, it gives logits that are off by 3
+    style = Style(settings=None, arithmetic=arithmetic, store=OwnVariable)
+    layer = OutputLayer(style, Dense(kernel, own.bias), np.linspace(1, 2, 96, dtype=np.float32))
+    inputs, ids = weights.array(9, 96, scale=1), np.array([80, 0, 40, 0], np.int32)
 
-    def run(product):
-        return tf.function(lambda: (product(Scaled(inputs)).resolve(), product.columns(ids)))()
-
-    (products, columns), (whole_products, _) = run(Halves(dense, linear)), run(linear(dense))
-    np.testing.assert_allclose(products, whole_products, atol=1e-5)
-    np.testing.assert_allclose(columns, dense.kernel.T[ids], atol=0.01)
+    logits, relative, columns = tf.function(
+        lambda x: (layer.logits(x), layer.relative_logits(x).resolve(), layer.columns(ids))
+    )(inputs)
+    exact = inputs @ kernel + own.bias
+    np.testing.assert_allclose(logits, exact, atol=0.05)
+    np.testing.assert_allclose(tf.nn.log_softmax(relative), tf.nn.log_softmax(exact), atol=0.05)
+    np.testing.assert_allclose(columns, kernel.T[ids], atol=0.01)
 
 
 @pytest.mark.parametrize("kind", [Int8Linear, Int8Convolution])
