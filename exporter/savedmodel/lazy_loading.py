@@ -11,12 +11,12 @@ from tensorflow.core.framework.attr_value_pb2 import AttrValue
 from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
-from tensorflow.core.framework.op_def_pb2 import OpDef
 from tensorflow.core.framework.types_pb2 import DT_BOOL, DT_DOUBLE, DT_INT32
 
 from t2x.exporter.ops.tf_private import FOLDED_IF, SPARE, UNFOLD
 from t2x.exporter.savedmodel.graph_walk import CALLS, functions_of
 from t2x.exporter.savedmodel.placement import CPU, network_functions
+from t2x.exporter.savedmodel.relays import add_relay
 
 # Any number serves to choose among equal branches. Given a constant, Grappler would put the call back.
 _CHOOSING = [
@@ -61,8 +61,8 @@ def hide_from_optimizers(graph_def: GraphDef, calls: Sequence[NodeDef]) -> None:
     functions = functions_of(graph_def)
     for call in calls:
         body = functions[call.attr["f"].func.name].signature
-        relay = _relay(body, call)
-        graph_def.library.function.append(relay)
+        relay = add_relay(graph_def, call, body)
+        _take_as_parameter(relay, body.name)
         with_body = AttrValue(func={"name": relay.signature.name, "attr": relay.attr})
         call.CopyFrom(_either_way(call, with_body, "either_way", DT_BOOL))
     # XLA's pass would read every function in search of a TensorFlow 1 variable, unless a node depends on one.
@@ -71,16 +71,12 @@ def hide_from_optimizers(graph_def: GraphDef, calls: Sequence[NodeDef]) -> None:
     graph_def.node.add(name="either_way", op="IsVariableInitialized", input=["unset"], attr=kind)
 
 
-def _relay(body: OpDef, call: NodeDef) -> FunctionDef:
-    relay = FunctionDef(signature={"name": f"{body.name}_relay", "is_stateful": True})
-    relay.signature.input_arg.extend(body.input_arg)
-    relay.signature.output_arg.extend(body.output_arg)
+def _take_as_parameter(relay: FunctionDef, callee: str) -> None:
     relay.signature.attr.add(name=SPARE, type="func")
-    relay.attr[SPARE].func.name = body.name  # without it, a pass that reads the relay logs an error
-    inner = NodeDef(name="body", input=[each.name for each in body.input_arg], attr=call.attr)
-    relay.node_def.extend([*_CHOOSING, _either_way(inner, AttrValue(placeholder=SPARE), _CHOICE, DT_INT32)])
-    relay.ret.update({each.name: f"body:output:{number}" for number, each in enumerate(body.output_arg)})
-    return relay
+    relay.attr[SPARE].func.name = callee  # without it, a pass that reads the relay logs an error
+    (call,) = relay.node_def
+    call.CopyFrom(_either_way(call, AttrValue(placeholder=SPARE), _CHOICE, DT_INT32))
+    relay.node_def.extend(_CHOOSING)
 
 
 def _either_way(call: NodeDef, function: AttrValue, condition: str, dtype: int) -> NodeDef:

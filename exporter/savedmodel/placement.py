@@ -15,6 +15,7 @@ from tensorflow.core.framework.types_pb2 import DT_FLOAT, DT_HALF, DT_RESOURCE, 
 
 from t2x.exporter.ops.tf_private import COLOCATION, NO_INLINE, is_marked
 from t2x.exporter.savedmodel.graph_walk import CALLS, callees, functions_of, functions_reached, scopes_from
+from t2x.exporter.savedmodel.relays import add_relay
 
 CPU = "/device:CPU:0"
 
@@ -105,17 +106,7 @@ def _move_to_weights(graph_def: GraphDef, call: NodeDef, callee: OpDef) -> None:
     weights = [
         arg.name for arg in callee.input_arg if any(held.dtype in _WEIGHT_TYPES for held in arg.handle_data)
     ]
-    inner = NodeDef(name="body", op=call.op, input=[arg.name for arg in callee.input_arg], attr=call.attr)
-    inner.attr[COLOCATION].list.s.extend(f"loc:@{name}".encode() for name in weights[:1])
-    name = call.attr["f"].func.name = f"{callee.name}_relay_{len(graph_def.library.function)}"
-    graph_def.library.function.add(
-        signature={
-            "name": name,
-            "input_arg": callee.input_arg,
-            "output_arg": callee.output_arg,
-            "is_stateful": True,
-        },
-        node_def=[inner],
-        ret={arg.name: f"body:output:{number}" for number, arg in enumerate(callee.output_arg)},
-        attr={NO_INLINE: AttrValue(b=True)},
-    )
+    relay = add_relay(graph_def, call, callee)
+    relay.attr[NO_INLINE].b = True
+    relay.node_def[0].attr[COLOCATION].list.s.extend(f"loc:@{name}".encode() for name in weights[:1])
+    call.attr["f"].func.name = relay.signature.name
