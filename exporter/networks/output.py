@@ -29,12 +29,11 @@ class OutputLayer(tf.Module):
         """For inputs [rows, width]. They may differ from the model's own by a constant in each row."""
         return self._linear(Scaled(tf.ensure_shape(x, [None, self._width])))
 
-    def logits(self, x: tf.Tensor) -> tf.Tensor:
+    def logits(self, x: tf.Tensor, relative: Scaled) -> tf.Tensor:
         """The model's own, which a penalty for repeats needs: it depends on their sign."""
-        relative = self.relative_logits(x).resolve()
         if self._mean_token is None:
-            return relative
-        return relative + tf.reduce_sum(x * self._mean_token, axis=1, keepdims=True)
+            return relative.resolve()
+        return relative.resolve() + tf.reduce_sum(x * self._mean_token, axis=1, keepdims=True)
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         stored = self._linear.columns(ids)

@@ -94,7 +94,6 @@ class Transformer(tf.Module):
         self._read_padded_prompt = compiled(self._read_at_once)
         # Prompts and steps share one copy of the layers, and so of the weights that oneDNN keeps arranged.
         self._advance = traced_once(self._run_decoder, inline=False)
-        self._logits = traced_once(self._output.logits, inline=False)
         self._relative_logits = traced_once(self._output.relative_logits, inline=False)
 
     def encode(
@@ -155,7 +154,7 @@ class Transformer(tf.Module):
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
     ) -> tuple[tf.Tensor, DecoderState]:
         output, state = self._advance(state, tf.maximum(tokens, 0), tf.reshape(position, [1, 1]))
-        return self._logits(output.values), state
+        return self._output.logits(output.values, self._relative_logits(output.values)), state
 
     def packed_step(
         self, state: DecoderState, tokens: tf.Tensor, position: tf.Tensor
@@ -185,7 +184,8 @@ class Transformer(tf.Module):
         else:
             is_input = tf.concat([tf.zeros_like(source), tf.ones_like(inputs)], axis=1).values > 0
             x = tf.gather(self._decode_whole(tf.concat([source, inputs], axis=1)), true_indices(is_input))
-        return self._output.logits(self._mixed(x))
+        x = self._mixed(x)
+        return self._output.logits(x, self._output.relative_logits(x))
 
     def _encode(self, source: Sequences) -> tf.Tensor:
         assert self._encoder

@@ -16,7 +16,7 @@ from tensorflow.core.protobuf.config_pb2 import CallableOptions, ConfigProto
 
 from t2x.client import Client, Translator
 from t2x.exporter.api import CharacterSpec, ExportSettings, ModelSpec, SearchRules, TransformersFinish
-from t2x.exporter.networks.arithmetic import INT8, INT8_WITHOUT_VNNI
+from t2x.exporter.networks.arithmetic import FLOAT32, INT8, INT8_WITHOUT_VNNI
 from t2x.exporter.networks.int8 import Int8Convolution, Int8Linear
 from t2x.exporter.networks.layers import Style
 from t2x.exporter.networks.linear import FloatLinear, Role, Scaled, balance_for
@@ -66,7 +66,7 @@ def test_balancing_saves_the_small_inputs():
 
 
 @pytest.mark.parametrize("arithmetic", [INT8, INT8_WITHOUT_VNNI])
-def test_what_all_tokens_share_costs_the_logits_and_embeddings_no_precision(arithmetic):
+def test_what_all_tokens_share_costs_the_probabilities_and_embeddings_no_precision(arithmetic):
     weights = random_networks.RandomWeights()
     own = weights.dense(96, 81)
     kernel = own.kernel + weights.array(
@@ -76,13 +76,32 @@ def test_what_all_tokens_share_costs_the_logits_and_embeddings_no_precision(arit
     layer = OutputLayer(style, Dense(kernel, own.bias), np.linspace(1, 2, 96, dtype=np.float32))
     inputs, ids = weights.array(9, 96, scale=1), np.array([80, 0, 40, 0], np.int32)
 
-    logits, relative, columns = tf.function(
-        lambda x: (layer.logits(x), layer.relative_logits(x).resolve(), layer.columns(ids))
-    )(inputs)
+    relative, columns = tf.function(lambda x: (layer.relative_logits(x).resolve(), layer.columns(ids)))(
+        inputs
+    )
     exact = inputs @ kernel + own.bias
-    np.testing.assert_allclose(logits, exact, atol=0.05)
     np.testing.assert_allclose(tf.nn.log_softmax(relative), tf.nn.log_softmax(exact), atol=0.05)
     np.testing.assert_allclose(columns, kernel.T[ids], atol=0.01)
+
+
+def test_a_step_and_a_forced_pass_give_the_logits_with_what_all_tokens_share():
+    spec = random_networks.transformer(layers=1, width=64, heads=4, depth=16, inner=128, vocab=99, tied=False)
+    spec = replace(spec, output_embedding=spec.output_embedding + np.linspace(-3, 3, 64, dtype=np.float32))
+
+    def logits(network, source, tokens):
+        state = network.keep(
+            network.encode(source, tf.constant(1)), tf.range(2), tf.constant(0), tf.constant(1)
+        )
+        stepped, _ = network.step(state, tokens, tf.constant(0))
+        return stepped, network.forced_logits(source, tf.RaggedTensor.from_row_lengths(tokens[:, 0], [1, 1]))
+
+    inputs = tf.ragged.constant([[5, 6, 7], [8]]), tf.constant([[1], [2]])
+    exact, rounded = (
+        np.array(tf.function(partial(logits, Transformer(spec, arithmetic)), autograph=False)(*inputs))
+        for arithmetic in (FLOAT32, INT8)
+    )
+    assert np.abs(exact.mean(axis=-1)).min() > 2
+    np.testing.assert_allclose(rounded, exact, atol=0.5)
 
 
 @pytest.mark.parametrize("kind", [Int8Linear, Int8Convolution])
