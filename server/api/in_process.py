@@ -29,7 +29,7 @@ _SETTINGS = Settings(
 
 def load_in_process(folder: Path, version: int | None = None) -> JobSettings:
     """The settings of a client that calls the SavedModel in `folder`. Raises SetupError."""
-    transport = InProcessTransport(Loader(_SETTINGS).load(folder), version)
+    transport = InProcessTransport(Loader(_SETTINGS).load(folder, always_checked=True), version)
     # Nobody waits for one row of a batch job, so only the export's own `max_seconds` ends its work.
     return {"transport": transport, "timeout": 24 * 3600}
 

@@ -83,18 +83,23 @@ class Loader:
         self._rules = BatchingRules.read(settings.batching_parameters_file)
         self._batch_slots = threading.Semaphore(self._rules.num_batch_threads)
 
-    def load(self, folder: Path) -> Model:
-        """Loads a folder that holds saved_model.pb, and warms it up. Raises SetupError."""
+    def load(self, folder: Path, *, always_checked: bool = False) -> Model:
+        """Loads a folder that holds saved_model.pb, and warms it up. Raises SetupError.
+
+        With `always_checked`, a GPU export is warmed up whatever the flags say, since that checks it.
+        """
         settings = self._settings
         session = Session(folder, set(settings.saved_model_tags.split(",")), self._config)
         compiles = settings.xla_cpu_compilation_enabled or settings.xla_gpu_compilation_enabled
         needing_xla = () if compiles else session.compiled_signatures
-        if DESCRIBE.name in needing_xla:  # that is where a GPU export checks its compiled shapes
+        has_checks = DESCRIBE.name in session.compiled_signatures  # a GPU export's, of its compiled shapes
+        if has_checks and not compiles:
             raise SetupError(
                 "it was exported for a GPU, and needs XLA; add --xla_gpu_compilation_enabled=true"
             )
         model = Model(session.signatures, session, needing_xla)
-        if settings.enable_model_warmup and (folder / WARMUP_FILE).exists():
+        warms_up = settings.enable_model_warmup or (always_checked and has_checks)
+        if warms_up and (folder / WARMUP_FILE).exists():
             _warm_up(model, folder / WARMUP_FILE, settings.num_request_iterations_for_warmup or 1)
         own_rules, per_model = folder / "batching_params.pbtxt", settings.enable_per_model_batching_parameters
         if not settings.enable_batching or (per_model and not own_rules.exists()):

@@ -19,6 +19,7 @@ from t2x.exporter.savedmodel.writer import WARMUP_FILE
 from t2x.exporter.search import compiled, shapes
 from t2x.exporter.search.shape_check import ShapeCheck
 from t2x.exporter.spec import DecodingFiles
+from t2x.server.api.in_process import load_in_process
 from t2x.server.errors import SetupError
 from t2x.server.model import Loader
 from t2x.server.settings import Settings
@@ -130,13 +131,11 @@ def test_a_wrong_recorded_answer_stops_the_load(folder, tmp_path):
     records[0] = b" ".join(words)
     with tf.io.TFRecordWriter(file) as writer:
         writer.write(log.SerializeToString())
-    with (
-        pytest.raises(
-            SetupError, match="4 sentences of 16 tokens does not give the answers recorded at export"
-        ),
-        serve_model(copy, "model", XLA, *WARMING),
-    ):
+    refusal = "4 sentences of 16 tokens does not give the answers recorded at export"
+    with pytest.raises(SetupError, match=refusal), serve_model(copy, "model", XLA, *WARMING):
         pass
+    with pytest.raises(SetupError, match=refusal):
+        load_in_process(copy / "1")
 
 
 def test_a_server_without_xla_names_the_flag(folder):
