@@ -17,10 +17,13 @@ from t2x.exporter.ops.tracing import is_compiling, resize, round_up
 
 # oneDNN adds a longer product's terms in runs of this many, but evens out an uneven last two.
 SLOT_RUN = 256
+# With AVX-512 its runs are twice as long, but it takes up to two of them as one.
+_WIDE_RUN = 512
 
 
 def slots_for(groups: tf.Tensor, beam: tf.Tensor) -> tf.Tensor:
     """A size for a cache, in which padding changes no bit of a sum. A long one is seldom copied, too."""
+    groups = tf.where(groups * beam > _WIDE_RUN, tf.maximum(groups, 2 * _WIDE_RUN // beam + 1), groups)
     multiple = tf.where(groups * beam > SLOT_RUN, SLOT_RUN, PLACE_MULTIPLE)
     return round_up(groups, tf.maximum(multiple // beam, 1)) * beam
 

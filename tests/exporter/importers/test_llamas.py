@@ -23,9 +23,9 @@ def load(folder):
     return import_model(ImportRequest(source=str(folder)))
 
 
-def stepped_logits(network, lengths, steps=STEPS):
-    """[prompts, steps, vocab], along IDS from each of these lengths on."""
-    inputs = tf.constant([IDS[length:][:steps] for length in lengths])
+def stepped_logits(network, lengths, steps=STEPS, ids=IDS):
+    """[prompts, steps, vocab], along the ids from each of these lengths on."""
+    inputs = tf.constant([ids[length:][:steps] for length in lengths])
 
     @tf.function(autograph=False)
     def run(prompts):
@@ -33,7 +33,7 @@ def stepped_logits(network, lengths, steps=STEPS):
         state = network.keep(state, tf.range(len(lengths)), tf.constant(0), steps)
         return collect_steps(lambda now, at: network.step(now, inputs[:, at, None], at), state, steps)[0]
 
-    return run(tf.ragged.constant([IDS[:length] for length in lengths], tf.int32, ragged_rank=1)).numpy()
+    return run(tf.ragged.constant([ids[:length] for length in lengths], tf.int32, ragged_rank=1)).numpy()
 
 
 def log_probs(logits):
@@ -62,6 +62,15 @@ def test_in_int8_a_token_has_the_same_bits_after_steps_as_after_a_prompt(arithme
     lengths = list(range(1, 291, 2))
     (by_steps,) = stepped_logits(network, [0], steps=300)
     assert (stepped_logits(network, lengths, steps=1)[:, 0] == by_steps[lengths]).all()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 needs oneDNN on x86-64")
+def test_nor_do_its_bits_depend_on_the_length_of_a_long_cache(tmp_path):
+    network = Transformer(spread_outliers(load(tiny_llama("qwen3", tmp_path)).network), INT8)
+    ids, lengths = IDS * 4, [500, 520, 760, 1020, 1030]
+    (by_steps,) = stepped_logits(network, [0], steps=1100, ids=ids)
+    for length in lengths:
+        assert (stepped_logits(network, [length], steps=1, ids=ids)[0, 0] == by_steps[length]).all(), length
 
 
 def test_continuations_end_at_any_end_token(tmp_path):
