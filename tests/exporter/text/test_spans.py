@@ -247,11 +247,16 @@ _FRAGMENTS = [
     "&nbsp;",
     "Word",
 ]
+# Everyday punctuation is the model's to rewrite, and reaches it in the form that its tokenizer has.
+_CHARACTERS = st.characters(codec="utf-8", exclude_characters="\u2010\u2011“”‘’„«»–—…،؛؟।、。，：；！？（）｟｠￨￭")
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(
-    st.lists(st.lists(st.sampled_from(_FRAGMENTS) | st.text(max_size=3), max_size=8).map("".join), max_size=3)
+    st.lists(
+        st.lists(st.sampled_from(_FRAGMENTS) | st.text(_CHARACTERS, max_size=3), max_size=8).map("".join),
+        max_size=3,
+    )
 )
 def test_a_model_that_copies_loses_nothing(rows):
     def content(text):
