@@ -248,7 +248,9 @@ _FRAGMENTS = [
     "Word",
 ]
 # Everyday punctuation is the model's to rewrite, and reaches it in the form that its tokenizer has.
-_CHARACTERS = st.characters(codec="utf-8", exclude_characters="\u2010\u2011“”‘’„«»–—…،؛؟।、。，：；！？（）｟｠￨￭")
+_CHARACTERS = st.characters(
+    codec="utf-8", exclude_characters="\u2010\u2011“”‘’„«»–—…،؛؟।、。，：；！？（）｟｠￨￭"
+)
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
