@@ -17,7 +17,7 @@ from t2x.exporter.ops.tracing import is_compiling, resize, round_up
 
 # oneDNN adds a longer product's terms in runs of this many, but evens out an uneven last two.
 SLOT_RUN = 256
-# With AVX-512 its runs are twice as long, but it takes up to two of them as one.
+# With AVX-512 its runs are this long, but it takes up to two of them as one, so those sizes are skipped.
 _WIDE_RUN = 512
 
 

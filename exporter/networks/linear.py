@@ -45,15 +45,17 @@ def balance_for(kernel: Array, input_spread: Array) -> Array:
     return np.sqrt(inputs / rows)
 
 
-class Linear(Protocol):
+class Embedding(Protocol):
+    def columns(self, ids: tf.Tensor) -> tf.Tensor:
+        """A kernel's columns as rows [ids, inputs]: a lookup in an embedding that is stored transposed."""
+
+
+class Linear(Embedding, Protocol):
     """x @ kernel + bias, in one of the arithmetics."""
 
     def __init__(self, dense: Dense, store: Store = OwnVariable, role: Role = PLAIN) -> None: ...
 
     def __call__(self, inputs: Scaled) -> Scaled: ...
-
-    def columns(self, ids: tf.Tensor) -> tf.Tensor:
-        """The kernel's columns as rows [ids, inputs]: a lookup in an embedding that is stored transposed."""
 
 
 # Kernel rows that lie a multiple of this many floats apart compete for the same few lines of a CPU's cache,

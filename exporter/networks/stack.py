@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -17,16 +17,12 @@ from t2x.exporter.networks.layers import (
     Style,
     by_distance,
 )
+from t2x.exporter.networks.linear import Embedding
 from t2x.exporter.networks.rotary import Rotation
 from t2x.exporter.networks.weights import optional
 
 # Takes a layer's number and its new keys and values, and returns all that the layer is to attend to.
 Remember = Callable[[int, KeysAndValues], KeysAndValues]
-
-
-class Embedding(Protocol):
-    def columns(self, ids: tf.Tensor) -> tf.Tensor:
-        """[ids, width]."""
 
 
 class Memory(NamedTuple):

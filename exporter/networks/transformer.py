@@ -10,11 +10,11 @@ from t2x.exporter.networks.arithmetic import Arithmetic
 from t2x.exporter.networks.cache import SLOT_RUN, Cache, CacheWriter, slots_for
 from t2x.exporter.networks.heads import HIDDEN, Beams, Sequences
 from t2x.exporter.networks.layers import AttentionMask, KeysAndValues, Style, WideMixer
-from t2x.exporter.networks.linear import Scaled
+from t2x.exporter.networks.linear import Embedding, Scaled
 from t2x.exporter.networks.onednn import without_kernel_copies
 from t2x.exporter.networks.output import OutputLayer
 from t2x.exporter.networks.spec import Array, Dense, TransformerSpec
-from t2x.exporter.networks.stack import Embedding, Memory, Remember, Stack
+from t2x.exporter.networks.stack import Memory, Remember, Stack
 from t2x.exporter.networks.weights import OwnVariable, PackedWeights
 from t2x.exporter.ops.concurrency import give_way, is_past, once
 from t2x.exporter.ops.ragged import row_ids

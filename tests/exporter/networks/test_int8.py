@@ -69,9 +69,7 @@ def test_balancing_saves_the_small_inputs():
 def test_what_all_tokens_share_costs_the_probabilities_and_embeddings_no_precision(arithmetic):
     weights = random_networks.RandomWeights()
     own = weights.dense(96, 81)
-    kernel = own.kernel + weights.array(
-        96, 1, scale=10
-    )  # rounded as it is, it gives logits that are off by 3
+    kernel = own.kernel + weights.array(96, 1, scale=10)  # rounded as it is, its logits are off by 3
     style = Style(settings=None, arithmetic=arithmetic, store=OwnVariable)
     layer = OutputLayer(style, Dense(kernel, own.bias), np.linspace(1, 2, 96, dtype=np.float32))
     inputs, ids = weights.array(9, 96, scale=1), np.array([80, 0, 40, 0], np.int32)
